@@ -1,0 +1,8 @@
+"""`spamspark demo`, as a file for spark-submit."""
+
+import sys
+
+from spamspark.cli.main import main
+
+if __name__ == "__main__":
+    main(["demo", *sys.argv[1:]])

@@ -1,0 +1,3 @@
+from spamspark.cli.main import main
+
+main()

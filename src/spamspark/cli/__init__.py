@@ -1,0 +1,1 @@
+"""The `spamspark` command, and the launcher behind `submit.sh`."""

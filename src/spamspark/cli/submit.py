@@ -1,0 +1,131 @@
+"""The launcher behind `submit.sh`: it builds the spark-submit command for a job, and runs it."""
+
+import importlib
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import zipfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from spamspark.cli.commands import LocalCommand, SparkCommand
+from spamspark.cli.main import SUMMARY_FILE, exit_after, jars_for, parse, spark_log
+from spamspark.cluster.java import check_java
+from spamspark.cluster.properties import default_properties, environment, is_local
+
+FLAGS = ("--verbose", "-v", "--supervise", "--load-spark-defaults")
+AS_PROPERTY = {
+    "--master": "spark.master",
+    "--jars": "spark.jars",
+    "--py-files": "spark.submit.pyFiles",
+}
+LOG_LINES_SHOWN = 15
+
+
+def split_arguments(arguments: Sequence[str]) -> tuple[dict[str, str], list[str], list[str]]:
+    """The Spark properties that are given, the other spark-submit options, and the job's own."""
+    properties, options, rest = {}, [], list(arguments)
+    while rest and rest[0].startswith("-") and rest[0] not in ("-h", "--help", "--version"):
+        name, equals, value = rest.pop(0).partition("=")
+        if name in FLAGS:
+            options.append(name)
+            continue
+        value = value if equals or not rest else rest.pop(0)
+        if name in ("--conf", "-c"):
+            key, _, value = value.partition("=")
+            properties[key] = value
+        elif name in AS_PROPERTY:
+            properties[AS_PROPERTY[name]] = value
+        else:
+            options += [name, value]
+    return properties, options, rest
+
+
+def _site_properties(options: list[str]) -> dict[str, str]:
+    """What spark-submit will read from its properties file."""
+    folder = os.environ.get("SPARK_CONF_DIR") or f"{os.environ.get('SPARK_HOME', '')}/conf"
+    named = dict(zip(options, options[1:], strict=False)).get("--properties-file")
+    file = Path(named or f"{folder}/spark-defaults.conf")
+    text = file.read_text("utf-8") if file.is_file() else ""
+    return dict(re.findall(r"^\s*(spark\.[^\s=:]+)[ \t=:]+(.*?)\s*$", text, re.MULTILINE))
+
+
+def _zip_code(folder: Path) -> str:
+    package, archive = Path(__file__).parents[1], folder / "spamspark.zip"
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for path in sorted(package.rglob("*")):
+            if "__pycache__" not in path.parts:
+                zipped.write(path, path.relative_to(package.parent))
+    return str(archive)
+
+
+def spark_submit(
+    command: SparkCommand, given: dict[str, str], options: list[str], folder: Path
+) -> tuple[list[str], dict[str, str]]:
+    """The command line up to the job's file, and its environment."""
+    site, chosen = _site_properties(options), command.settings.spark | given
+    master = (site | chosen).get("spark.master") or os.environ.get("MASTER", "local[*]")
+    defaults = {
+        name: value for name, value in default_properties(master).items() if name not in site
+    }
+    properties = defaults | chosen | {"spark.master": master}
+    own_jars = "spark-nlp" in (site | chosen).get("spark.jars", "")
+    added = {
+        "spark.jars": [] if own_jars else jars_for(command),
+        "spark.submit.pyFiles": [] if is_local(master) else [_zip_code(folder)],
+    }
+    for name, paths in added.items():
+        if paths:
+            properties[name] = ",".join(filter(None, [(site | chosen).get(name), *paths]))
+    line = [str(Path(sys.executable).with_name("spark-submit"))]
+    line += (part for name, value in properties.items() for part in ("--conf", f"{name}={value}"))
+    variables = os.environ | environment(master, os.environ)
+    variables["PYSPARK_DRIVER_PYTHON"] = sys.executable
+    if "cluster" not in (*options, properties.get("spark.submit.deployMode")):
+        variables[SUMMARY_FILE] = str(folder / "summary")
+    return line + options, variables
+
+
+def _wait(line: list[str], variables: dict[str, str], log: Path | None) -> int:
+    """The driver's Python prints to spark-submit's standard output, and the JVM to its error."""
+    with ExitStack() as stack:
+        errors = stack.enter_context(log.open("w")) if log else None
+        child = stack.enter_context(subprocess.Popen(line, env=variables, stdout=2, stderr=errors))
+        stack.callback(child.terminate)
+        code = child.wait()
+    if code not in (0, 2):
+        tail = log.read_text(errors="replace").splitlines() if log else []
+        shown = [text for text in tail if not text.startswith("\t")][-LOG_LINES_SHOWN:]
+        raise RuntimeError("\n".join([f"spark-submit exited with {code}.", *shown]))
+    return code
+
+
+def _submit(arguments: Sequence[str]) -> int:
+    checkout = Path(arguments[0])
+    given, options, rest = split_arguments(arguments[1:])
+    command = parse(rest)
+    if not isinstance(command, SparkCommand):
+        if isinstance(command, LocalCommand):
+            command.run()
+        return 0
+    check_java()
+    if command.needs.uses_horovod:
+        if subprocess.run([checkout / "tools/install.sh", "deep"], check=False).returncode:
+            return 1
+        importlib.invalidate_caches()
+    verbose = command.common.verbose or bool({"-v", "--verbose"} & set(options))
+    with tempfile.TemporaryDirectory() as folder, spark_log(verbose) as log:
+        line, variables = spark_submit(command, given, options, Path(folder))
+        code = _wait(
+            [*line, str(checkout / "jobs" / f"{command.name}.py"), *rest[1:]], variables, log
+        )
+        if (summary := Path(folder, "summary")).exists():
+            sys.stdout.write(summary.read_text("utf-8"))
+        return code
+
+
+if __name__ == "__main__":
+    exit_after(_submit, sys.argv[1:])

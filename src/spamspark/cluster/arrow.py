@@ -1,0 +1,51 @@
+"""Running plain Arrow functions over Spark DataFrames."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructType
+
+TableFunction = Callable[[pa.Table], pa.Table]
+
+
+@contextmanager
+def cached(frame: DataFrame) -> Iterator[DataFrame]:
+    try:
+        yield frame.persist()
+    finally:
+        frame.unpersist()
+
+
+def map_stream(
+    frame: DataFrame,
+    function: Callable[[Iterator[pa.Table]], Iterable[pa.Table]],
+    schema: pa.Schema,
+) -> DataFrame:
+    """Map the tables of each partition to other tables, keeping the columns of `schema`."""
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for table in function(pa.Table.from_batches([batch]) for batch in batches):
+            yield from table.select(schema.names).cast(schema).to_batches()
+
+    return frame.mapInArrow(run, from_arrow_schema(schema, prefer_timestamp_ntz=True))
+
+
+def map_tables(frame: DataFrame, function: TableFunction, schema: pa.Schema) -> DataFrame:
+    return map_stream(frame, lambda tables: map(function, tables), schema)
+
+
+def add_columns(frame: DataFrame, function: TableFunction, added: pa.Schema) -> DataFrame:
+    """Append the columns that `function` computes. Columns of any type pass through."""
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            table = pa.Table.from_batches([batch])
+            new = function(table).select(added.names).cast(added)
+            for name in added.names:
+                table = table.append_column(name, new[name])
+            yield from table.to_batches()
+
+    return frame.mapInArrow(run, StructType([*frame.schema, *from_arrow_schema(added)]))

@@ -1,0 +1,81 @@
+"""Starting Spark quietly, and bringing the user's mistakes back from its tasks."""
+
+import logging
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+
+from spamspark.cluster.java import check_java
+from spamspark.cluster.properties import SQL_PROPERTIES, default_properties, environment
+from spamspark.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+
+def is_submitted() -> bool:
+    """Whether spark-submit started this process, and so has already started the JVM."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+@contextmanager
+def _children_write_to(log: Path | None) -> Iterator[None]:
+    """Processes started in here inherit the log, or standard error, for all their output."""
+    saved = os.dup(1), os.dup(2)
+    target = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600) if log else os.dup(2)
+    try:
+        os.dup2(target, 1)
+        os.dup2(target, 2)
+        yield
+    finally:
+        os.dup2(saved[0], 1)
+        os.dup2(saved[1], 2)
+        for descriptor in (*saved, target):
+            os.close(descriptor)
+
+
+def start_spark(name: str, properties: Mapping[str, str], log: Path | None = None) -> SparkSession:
+    """Join the JVM of spark-submit, or start a local one that writes to `log`."""
+    builder = SparkSession.builder.appName(f"spamspark {name}")
+    properties = {**SQL_PROPERTIES, **properties}
+    if is_submitted():
+        spark = builder.config(map=dict(properties)).getOrCreate()
+        spark.sparkContext.setLogLevel(properties.get("spark.log.level", "ERROR"))
+        return spark
+    check_java()
+    master = properties.get("spark.master", "local[*]")
+    os.environ.update(environment(master, os.environ))
+    with _children_write_to(log):
+        chosen = {**default_properties(master), **properties}
+        return builder.master(master).config(map=dict(chosen)).getOrCreate()
+
+
+def task_reporter(spark: SparkSession) -> Callable[[], None]:
+    """A function that logs how far a stage has come, if it was also running at the last call."""
+    tracker, before = spark.sparkContext.statusTracker(), set[int]()
+
+    def report() -> None:
+        active = set(tracker.getActiveStageIds())
+        for stage in filter(None, map(tracker.getStageInfo, active & before)):
+            if stage.numCompletedTasks:
+                logger.info("%d of %d tasks done", stage.numCompletedTasks, stage.numTasks)
+        before.clear()
+        before.update(active)
+
+    return report
+
+
+@contextmanager
+def user_errors_from_tasks() -> Iterator[None]:
+    """Spark reports a task's exception as text. Turn a UserError back into one."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        if found := re.search(r"^spamspark\.errors\.UserError: (.*)$", str(error), re.MULTILINE):
+            raise UserError(found[1]) from None
+        raise

@@ -1,0 +1,160 @@
+"""spamspark as a stage of a Spark ML Pipeline."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pyarrow as pa
+from pyspark.ml import Estimator, Model
+from pyspark.ml.param import Param, Params, TypeConverters
+from pyspark.ml.param.shared import HasLabelCol, HasPredictionCol
+from pyspark.ml.util import (
+    DefaultParamsReadable,
+    DefaultParamsReader,
+    DefaultParamsWritable,
+    DefaultParamsWriter,
+    MLReadable,
+    MLReader,
+    MLWritable,
+    MLWriter,
+)
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spamspark import fitting
+from spamspark.cluster.arrow import add_columns, cached, map_tables
+from spamspark.cluster.places import locate
+from spamspark.cluster.session import user_errors_from_tasks
+from spamspark.errors import UserError
+from spamspark.evaluation.splits import GROUP, with_group
+from spamspark.ingest.entry import MESSAGE_SCHEMA
+from spamspark.ingest.labels import read_labels
+from spamspark.scoring.classifier import SCORE_SCHEMA, Classifier
+from spamspark.settings import combine
+from spamspark.storage import model_folder
+
+
+def _param(name: str, doc: str, converter: Any = None) -> Param[Any]:
+    return Param(Params._dummy(), name, doc, converter)
+
+
+def _column_name(frame: DataFrame, wanted: str) -> str:
+    alike = (name for name in frame.columns if name.lower() == wanted.lower())
+    if (name := wanted if wanted in frame.columns else next(alike, None)) is None:
+        raise UserError(f"There is no column '{wanted}' among {', '.join(frame.columns)}.")
+    return name
+
+
+class _Columns(HasPredictionCol):
+    textCol = _param("textCol", "the column with the messages", TypeConverters.toString)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._setDefault(textCol="text")
+
+
+class SpamModel(Model, _Columns, MLReadable["SpamModel"], MLWritable):
+    """Adds `score`, `verdict`, `model_id`, `reasons`, and `prediction`: 1.0 for the verdict spam."""
+
+    def __init__(self, classifier: Classifier, **params: str) -> None:
+        super().__init__()
+        self.classifier = classifier
+        self._set(**params)
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        text, prediction = (
+            _column_name(dataset, self.getOrDefault("textCol")),
+            self.getPredictionCol(),
+        )
+        if taken := {name.lower() for name in dataset.columns} & {*SCORE_SCHEMA.names, prediction}:
+            raise UserError(f"The column '{min(taken)}' exists already. Rename it or drop it.")
+        names = {"text": text} | {name: name for name in dataset.columns if name == "mail_features"}
+        shared = dataset.sparkSession.sparkContext.broadcast(self.classifier)
+
+        def score(batch: pa.Table) -> pa.Table:
+            return shared.value.score(pa.table({role: batch[name] for role, name in names.items()}))
+
+        scored = add_columns(dataset, score, SCORE_SCHEMA)
+        return scored.withColumn(prediction, (F.col("verdict") == "spam").cast("double"))
+
+    def write(self) -> MLWriter:
+        return _Writer(self)
+
+    @classmethod
+    def read(cls) -> MLReader["SpamModel"]:
+        return _Reader()
+
+
+class _Writer(MLWriter):
+    """A model folder that the commands accept, with Spark's `metadata` folder inside."""
+
+    def __init__(self, model: SpamModel) -> None:
+        super().__init__()
+        self.model = model
+
+    def saveImpl(self, path: str) -> None:
+        DefaultParamsWriter.saveMetadata(self.model, path, self.sc)
+        model_folder.save(self.model.classifier, locate(path))
+
+
+class _Reader(MLReader[SpamModel]):
+    def load(self, path: str) -> SpamModel:
+        model = SpamModel(model_folder.load(path))
+        if (locate(path) / "metadata").info():  # `spamspark train` writes none
+            metadata = DefaultParamsReader.loadMetadata(path, self.sc)
+            model._resetUid(metadata["uid"])
+            DefaultParamsReader.getAndSetParams(model, metadata)
+        return model
+
+
+class SpamClassifier(
+    Estimator[SpamModel],
+    _Columns,
+    HasLabelCol,
+    DefaultParamsReadable["SpamClassifier"],
+    DefaultParamsWritable,
+):
+    """Trains on a text column and a label column, as `spamspark train` does on files."""
+
+    method = _param("method", "what to train", TypeConverters.toString)
+    maxFpr = _param("maxFpr", "share of ham that may be called spam", TypeConverters.toFloat)
+    settings = _param("settings", "any other settings, such as {'linear.c': 1}")
+
+    def __init__(
+        self,
+        *,
+        textCol: str = "text",
+        labelCol: str = "label",
+        predictionCol: str = "prediction",
+        method: str | None = None,
+        maxFpr: float | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__()
+        self._set(textCol=textCol, labelCol=labelCol, predictionCol=predictionCol)
+        self._set(method=method, maxFpr=maxFpr, settings=dict(settings or {}))
+
+    def _fit(self, dataset: DataFrame) -> SpamModel:
+        named = {"method": self.getOrDefault("method"), "max_fpr": self.getOrDefault("maxFpr")}
+        given = {name: value for name, value in named.items() if value is not None}
+        settings = combine(self.getOrDefault("settings"), given)
+        text = _column_name(dataset, self.getOrDefault("textCol"))
+        label = _column_name(dataset, self.getLabelCol())
+        mail = F.col("mail_features") if "mail_features" in dataset.columns else F.lit(None)
+        columns = {"text": F.col(f"`{text}`"), "mail_features": mail, "label": F.col(f"`{label}`")}
+        frame = dataset.select(
+            *(value.cast("string").alias(name) for name, value in columns.items())
+        )
+
+        def prepare(batch: pa.Table) -> pa.Table:
+            labels = read_labels(
+                batch["label"], settings.input.spam_labels, f"the column '{label}'"
+            )
+            if labels.null_count:
+                raise UserError(
+                    f"Some rows have no label in the column '{label}'. Filter them out."
+                )
+            return with_group(batch.set_column(2, "label", labels))
+
+        schema = pa.schema([*map(MESSAGE_SCHEMA.field, columns), GROUP])
+        with user_errors_from_tasks(), cached(map_tables(frame, prepare, schema)) as messages:
+            return self._copyValues(SpamModel(fitting.fit(messages, settings)))

@@ -1,0 +1,66 @@
+"""From held-out margins to probabilities, and to the threshold for a false-positive budget."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamspark.evaluation.score_counts import ScoreCounts
+
+# With this many ham allowed above it, one wrong label cannot set the quantile.
+COUNTED_TAIL = 3
+FITTED_TAIL_SHARE = 0.02
+FITTED_TAIL_FEWEST = 20
+
+
+class Calibration(NamedTuple):
+    slope: float
+    intercept: float
+    threshold: float
+
+    def scores(self, margins: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.exp(-np.logaddexp(0, -(self.slope * margins + self.intercept)))
+
+
+def _platt(counts: ScoreCounts) -> tuple[float, float]:
+    """Platt's sigmoid. His smoothed targets keep it finite when the classes do not overlap."""
+    from scipy.optimize import minimize
+
+    ham, spam = counts.ham.sum(), counts.spam.sum()
+    weight = (counts.ham + counts.spam) / (ham + spam)
+    target = (counts.spam * (spam + 1) / (spam + 2) + counts.ham / (ham + 2)) / (ham + spam)
+
+    def loss(line: NDArray[np.float64]) -> tuple[float, list[float]]:
+        logits = line[0] * counts.values + line[1]
+        softplus = np.logaddexp(0, logits)
+        error = weight * np.exp(logits - softplus) - target
+        return weight @ softplus - target @ logits, [error @ counts.values, error.sum()]
+
+    rising = [(1e-6, None), (None, None)]
+    best = minimize(loss, [1.0, 0.0], jac=True, bounds=rising, method="L-BFGS-B", tol=1e-12)
+    return float(best.x[0]), float(best.x[1])
+
+
+def ham_quantile(counts: ScoreCounts, rate: float) -> float:
+    """The margin that no more than `rate` of ham reaches."""
+    above, ham = counts.ham[::-1].cumsum(), int(counts.ham.sum())
+
+    def highest(rank: int) -> float:
+        """The margin of the ham that `rank` others lie above."""
+        return float(counts.values[::-1][np.searchsorted(above, rank, side="right")])
+
+    tail = min(max(FITTED_TAIL_FEWEST, int(FITTED_TAIL_SHARE * ham)), ham // 2)
+    allowed = math.floor(rate * ham + 1e-9)
+    if allowed >= min(COUNTED_TAIL, tail):
+        return highest(allowed) + 1e-6
+    # Too little ham to count, so extend an exponential tail. Each step from the tail's start
+    # to its upper quartile divides the rate by four, and outliers move neither end.
+    start, quartile = highest(tail), highest(tail // 4)
+    return start + (quartile - start) * math.log(tail / (rate * ham), 4) + 1e-6
+
+
+def calibrate(held_out: ScoreCounts, max_fpr: float) -> Calibration:
+    line = Calibration(*_platt(held_out), threshold=0.5)
+    quantile = line.scores(np.array([ham_quantile(held_out, max_fpr)]))[0]
+    return line._replace(threshold=max(0.5, float(quantile)))

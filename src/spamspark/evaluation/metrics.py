@@ -1,0 +1,55 @@
+"""The figures that judge a model. Spam is the positive class; an undefined figure is None."""
+
+import math
+from typing import Any
+
+from scipy.special import betaincinv
+
+from spamspark.evaluation.score_counts import ScoreCounts
+
+CONFIDENCE = 0.95
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+def fpr_bound(false_positives: int, ham: int) -> float:
+    """The one-sided Clopper-Pearson bound: with 95% confidence, the true rate is lower."""
+    if false_positives == ham:
+        return 1.0
+    return float(betaincinv(false_positives + 1, ham - false_positives, CONFIDENCE))
+
+
+def auc(counts: ScoreCounts) -> float | None:
+    """The chance that a spam outscores a ham. A tie counts half."""
+    ham_below = counts.ham.cumsum() - counts.ham / 2
+    return _ratio(float(ham_below @ counts.spam), float(counts.ham.sum()) * int(counts.spam.sum()))
+
+
+def at_cut(counts: ScoreCounts, cut: float) -> dict[str, Any]:
+    flagged = counts.values >= cut
+    tp, fp = int(counts.spam[flagged].sum()), int(counts.ham[flagged].sum())
+    fn, tn = int(counts.spam.sum()) - tp, int(counts.ham.sum()) - fp
+    precision, recall = _ratio(tp, tp + fp), _ratio(tp, tp + fn)
+    return {
+        "accuracy": _ratio(tp + tn, tp + fp + tn + fn),
+        "precision": precision,
+        "recall": recall,
+        "f1": _ratio(2 * tp, 2 * tp + fp + fn),
+        "g_mean": None if precision is None or recall is None else math.sqrt(precision * recall),
+        "fpr": _ratio(fp, fp + tn),
+        "fnr": _ratio(fn, tp + fn),
+        "tp": tp,
+        "fp": fp,
+        "tn": tn,
+        "fn": fn,
+    }
+
+
+def metrics(counts: ScoreCounts, threshold: float) -> dict[str, Any]:
+    """Every figure at 0.5, and again under `at_threshold` for the `spam` verdict alone."""
+    strict = at_cut(counts, threshold)
+    bound = fpr_bound(strict["fp"], strict["fp"] + strict["tn"])
+    at_threshold = {"threshold": threshold, **strict, "fpr_upper_bound": bound}
+    return {**at_cut(counts, 0.5), "auc": auc(counts), "at_threshold": at_threshold}

@@ -1,0 +1,1 @@
+"""Hashed features, counts, LDA topics, TFT-IDF and ALS."""

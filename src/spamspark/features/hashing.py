@@ -1,0 +1,180 @@
+"""The hashed features of `linear`. Stored models rely on every constant here."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from spamspark.compiled import compiled
+from spamspark.text.buffers import Bytes, Offsets, Strings, row, strings
+from spamspark.text.characters import DIGIT, Cells, Characters, characters, code, kind
+from spamspark.text.normalise import normalise_into, workspace
+from spamspark.text.tokens import ends_token, in_token
+
+Buckets = NDArray[np.uint32]
+Bits = NDArray[np.uint64]
+
+TEXT_BUCKETS = 1 << 20
+# Mail features have buckets of their own, so that a model trained on bare text ignores them.
+MAIL_BUCKETS = 1 << 18
+BUCKETS = TEXT_BUCKETS + MAIL_BUCKETS
+# Longer texts hold nearly every 2- and 3-gram, so those would only cost time.
+SHORT_TEXT = 400
+
+U64 = np.uint64
+GOLDEN = U64(0x9E3779B97F4A7C15)
+# A different odd multiplier for each kind of feature keeps the kinds apart.
+TOKEN = U64(0xBF58476D1CE4E5B9)
+PAIR = U64(0x94D049BB133111EB)
+GRAM_4 = U64(0xD6E8FEB86659FD93)
+GRAM_3 = U64(0xC2B2AE3D27D4EB4F)
+GRAM_2 = U64(0xFF51AFD7ED558CCD)
+LENGTH = U64(0xC4CEB9FE1A85EC53)
+
+
+class Inputs(NamedTuple):
+    """The columns that features come from."""
+
+    texts: Strings
+    mail: Strings
+    table: Characters
+
+
+class Scratch(NamedTuple):
+    """Working memory that is reused from one message to the next."""
+
+    cells: Cells
+    tokens: NDArray[np.uint32]
+    shapes: NDArray[np.uint32]
+    seen: Bits
+    found: Buckets
+
+
+class Features(NamedTuple):
+    """Message `i` has the distinct features `buckets[offsets[i]:offsets[i + 1]]`."""
+
+    buckets: Buckets
+    offsets: Offsets
+
+
+def inputs(batch: pa.Table) -> Inputs:
+    has_mail = "mail_features" in batch.column_names
+    mail = batch["mail_features"] if has_mail else pa.nulls(len(batch))
+    return Inputs(strings(batch["text"]), strings(mail), characters())
+
+
+@compiled
+def scratch_for(texts: Strings) -> Scratch:
+    cells = workspace(texts)
+    seen, found = np.zeros(BUCKETS // 64, np.uint64), np.empty(BUCKETS + 1, np.uint32)
+    return Scratch(cells, np.empty_like(cells), np.empty_like(cells), seen, found)
+
+
+@compiled
+def _bucket(value: np.uint64, multiplier: np.uint64) -> np.uint64:
+    return value * multiplier >> U64(44)
+
+
+@compiled
+def _add(bucket: np.uint64, seen: Bits, found: Buckets, count: int) -> int:
+    """Record a feature once. No branch, since whether it is new cannot be predicted."""
+    slot, bit = bucket >> U64(6), U64(1) << (bucket & U64(63))
+    known = seen[slot]
+    seen[slot] = known | bit
+    found[U64(count)] = bucket
+    return count + int(known & bit == 0)
+
+
+@compiled
+def _add_tokens(cells: Cells, scratch: Scratch, count: int) -> int:
+    """Tokens, neighbouring pairs of them, and the shapes of those with digits."""
+    _, tokens, shapes, seen, found = scratch
+    total, token, shape = 0, U64(0), U64(0)
+    for at in range(1, len(cells) - 1):
+        cell = cells[U64(at)]
+        token = (token + U64(code(cell))) * GOLDEN
+        shape = (shape + U64(1 if kind(cell) == DIGIT else code(cell))) * GOLDEN
+        tokens[U64(total)] = token >> U64(32)
+        shapes[U64(total)] = shape >> U64(32)
+        ends = ends_token(cell, cells[U64(at + 1)])
+        total += ends
+        keep = U64(0) - U64(in_token(cell) & (not ends))
+        token &= keep
+        shape &= keep
+    before = U64(0)
+    for at in range(total):
+        token = U64(tokens[at])
+        count = _add(_bucket(token, TOKEN), seen, found, count)
+        count = _add(_bucket(before << U64(32) | token, PAIR), seen, found, count)
+        if shapes[at] != token:
+            count = _add(_bucket(U64(shapes[at]), TOKEN), seen, found, count)
+        before = token
+    return count
+
+
+@compiled
+def _add_grams(cells: Cells, seen: Bits, found: Buckets, count: int) -> int:
+    """Character n-grams of the whole text, so that padding hides nothing, and its length."""
+    short = len(cells) <= SHORT_TEXT
+    window = U64(code(cells[0]))  # the last four characters, 16 bits each
+    for cell in cells[1:]:
+        window = window << U64(16) ^ U64(code(cell))
+        count = _add(_bucket(window, GRAM_4), seen, found, count)
+        if short:
+            count = _add(_bucket(window & U64(2**48 - 1), GRAM_3), seen, found, count)
+            count = _add(_bucket(window & U64(2**32 - 1), GRAM_2), seen, found, count)
+    half_octaves = 0
+    while len(cells) ** 2 >> half_octaves + 1:
+        half_octaves += 1
+    count = _add(_bucket(U64(half_octaves), LENGTH), seen, found, count)
+    return _add(_bucket(U64(64 + half_octaves // 2), LENGTH), seen, found, count)
+
+
+@compiled
+def _add_mail(names: Bytes, seen: Bits, found: Buckets, count: int) -> int:
+    """One feature for each of the space-separated names."""
+    value = U64(0)
+    for at, byte in enumerate(names):
+        value = U64(0) if byte == 32 else (value + U64(byte)) * GOLDEN
+        if value and (at + 1 == len(names) or names[at + 1] == 32):
+            bucket = _bucket(value >> U64(32), TOKEN) % U64(MAIL_BUCKETS) + U64(TEXT_BUCKETS)
+            count = _add(bucket, seen, found, count)
+    return count
+
+
+@compiled
+def features_of(columns: Inputs, index: int, scratch: Scratch) -> Buckets:
+    """The distinct features of one message, valid until `scratch` is next used."""
+    seen, found = scratch.seen, scratch.found
+    cells = normalise_into(row(columns.texts, index), columns.table, scratch.cells)
+    count = _add_tokens(cells, scratch, 0)
+    count = _add_grams(cells, seen, found, count)
+    count = _add_mail(row(columns.mail, index), seen, found, count)
+    for bucket in found[:count]:
+        seen[bucket >> np.uint32(6)] = 0
+    return found[:count]
+
+
+@compiled
+def _all_features(columns: Inputs) -> Features:
+    scratch = scratch_for(columns.texts)
+    offsets = np.zeros_like(columns.texts.offsets)
+    # At most six features for each character. Pages that are never written cost nothing.
+    room = 0
+    for index in range(len(offsets) - 1):
+        size = 6 * len(row(columns.texts, index)) + len(row(columns.mail, index)) + 8
+        room += min(size, BUCKETS)
+    buckets = np.empty(room, np.uint32)
+    for index in range(len(offsets) - 1):
+        size = offsets[index]
+        for bucket in features_of(columns, index, scratch):
+            buckets[U64(size)] = bucket
+            size += 1
+        offsets[index + 1] = size
+    return Features(buckets[: offsets[-1]], offsets)
+
+
+def hashed_features(batch: pa.Table) -> Features:
+    """The features of each message, from the columns `text` and, if present, `mail_features`."""
+    return _all_features(inputs(batch))

@@ -1,0 +1,134 @@
+"""Rows of cells, as delimited files and worksheets hold them: the header, or the lack of one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spamspark.ingest.columns import Layout, find, usual
+from spamspark.ingest.entry import Entry, Request
+from spamspark.ingest.labels import label_of
+
+Row = Sequence[str]
+
+SAMPLE_ROWS = 200
+MOST_TITLE_ROWS = 20
+MOST_CLASSES = 5
+WORDS_IN_A_NAME = 3
+
+
+def _filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _header_row(rows: Sequence[Row], request: Request) -> int | None:
+    """The first row that names a text column, unless it is a title or itself a message."""
+    chosen = request.settings.text_column
+    widths = sorted(map(_filled, rows))
+    for number, row in enumerate(rows[:MOST_TITLE_ROWS]):
+        names = [cell.strip() for cell in row]
+        named = find(names, chosen) if chosen and not chosen.isdecimal() else usual(names, "text")
+        is_message = (
+            any(name in ("ham", "spam") for name in names)
+            and len(rows) > 1
+            and all(
+                any(cell.strip() in ("ham", "spam") for cell in other)
+                for other in rows[number:][:5]
+            )
+        )
+        is_title = _filled(row) == 1 < widths[len(widths) // 2] and any(
+            _filled(later) > 1 and usual(later, "text") for later in rows[number:MOST_TITLE_ROWS]
+        )
+        if (named or usual(names, "subject")) and not is_message and not is_title:
+            return number
+    return None
+
+
+def _guess(rows: Sequence[Row]) -> tuple[int, int | None]:
+    """By content: the text is the wordiest column, and the label the one with few short values."""
+    columns = [[cell.strip() for cell in cells] for cells in zip_longest(*rows, fillvalue="")]
+    wordiness = [sum(10 * cell.count(" ") + len(cell) for cell in cells) for cells in columns]
+    known = [sum(label_of(cell) is not None for cell in cells) for cells in columns]
+    label = int(np.argmax(known)) if len(columns) > 1 and 2 * max(known) >= len(rows) else None
+    text = max(set(range(len(columns))) - {label}, key=lambda at: (wordiness[at], -at))
+    for at, cells in enumerate(columns):
+        few = len(set(cells)) <= min(MOST_CLASSES, len(rows) // 2)
+        if label is None and at != text and few and all(cells):
+            label = at
+    return text, label
+
+
+@dataclass(frozen=True)
+class Grid:
+    layout: Layout
+    names: list[str]
+    skipped: int  # rows of titles and header
+    # Unquoted separators split a last text column into unnamed ones. This joins them again.
+    rejoin: str | None
+
+    @classmethod
+    def of(
+        cls, rows: Sequence[Row], entry: Entry, request: Request, separator: str | None
+    ) -> "Grid":
+        """Work out the columns from the first rows that are not blank."""
+        guessed, header = {}, _header_row(rows, request)
+        if header is None:
+            several = 2 * sum(_filled(row) > 1 for row in rows) > len(rows)
+            top = next(at for at, row in enumerate(rows) if _filled(row) > 1) if several else 0
+            text, label = _guess(rows[top:])
+            first, *rest = ([*row, *[""] * (max(text, label or 0) + 1)] for row in rows[top:])
+            if label is None:
+                is_message = len(first[text].split()) > WORDS_IN_A_NAME or not several
+            else:
+                repeats = any(row[label] == first[label] for row in rest)
+                is_message = repeats or label_of(first[label]) is not None
+            if is_message or (request.settings.text_column or "").isdecimal():
+                width = max(min(map(len, rows[top:])), text + 1, (label or 0) + 1)
+                names, skipped = [str(at + 1) for at in range(width)], (not is_message) * (top + 1)
+                guessed = {"text": names[text]} | ({} if label is None else {"label": names[label]})
+                if is_message and label is not None and top:
+                    skipped = sum(label_of(row[0]) is None for row in rows[:top])
+            else:
+                header = top
+        if header is not None:
+            names, skipped = [cell.strip() for cell in rows[header]], header + 1
+            while not names[-1] or names[-1].startswith("Unnamed: "):
+                names.pop()
+        layout = Layout.of(names, entry, request, guessed)
+        return cls(layout, names, skipped, separator if layout.roles["text"] == names[-1] else None)
+
+    @property
+    def is_clearly_a_table(self) -> bool:
+        return self.skipped > 0 or len(self.names) > 1
+
+    def named(self, name: str) -> "Grid":
+        """The same grid, with another start for the ids that it makes."""
+        entry = self.layout.entry._replace(name=name)
+        return replace(self, layout=replace(self.layout, entry=entry))
+
+    def messages(self, rows: pa.ListArray, first: int) -> pa.Table:
+        """Messages from rows that are not blank. `first` of those come before, in the file."""
+        rows, first = rows[max(0, self.skipped - first) :], max(first, self.skipped)
+        offsets, cells = rows.offsets.to_numpy(), rows.values
+        columns = {}
+        for name in self.layout.names:
+            places = offsets[:-1] + self.names.index(name)
+            columns[name] = cells.take(pa.array(places, mask=places >= offsets[1:]))
+        if self.rejoin and np.diff(offsets).max(initial=0) > len(self.names):
+            last = len(self.names) - 1
+            spilled = np.diff(offsets) > len(self.names)
+            joined = pc.binary_join(pc.list_slice(rows.filter(spilled), last), self.rejoin)
+            joined = pc.utf8_rtrim(joined, self.rejoin)
+            columns[self.names[last]] = pc.replace_with_mask(
+                columns[self.names[last]], pa.array(spilled), joined
+            )
+        return self.layout.messages(pa.table(columns), first - self.skipped + 1)
+
+
+def without_blanks(rows: Sequence[Row]) -> pa.ListArray:
+    lists = pa.array(rows, pa.list_(pa.string()))
+    content = pc.ascii_trim_whitespace(pc.binary_join(lists, ""))
+    return lists.filter(pc.not_equal(content, ""))

@@ -1,0 +1,1 @@
+"""Model folders, and output that appears whole or not at all."""

@@ -1,0 +1,1 @@
+"""Normalising, tokenising, and the Spark NLP vocabulary stage."""

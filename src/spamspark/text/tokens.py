@@ -1,0 +1,45 @@
+"""Tokenising. A token is a word, a punctuation mark, or one character of an unspaced script."""
+
+import numpy as np
+import pyarrow as pa
+
+from spamspark.compiled import compiled
+from spamspark.text.buffers import Bytes, Offsets, Strings, encode, row, strings, to_arrow
+from spamspark.text.characters import DIGIT, JOINER, Characters, characters, code, in_word, kind
+from spamspark.text.normalise import normalise_into, workspace
+
+
+@compiled
+def in_token(cell: int) -> bool:
+    return kind(cell) < JOINER
+
+
+@compiled
+def ends_token(cell: int, following: int) -> bool:
+    return in_token(cell) & (not (in_word(cell) & in_word(following)))
+
+
+@compiled
+def _tokenise(column: Strings, table: Characters) -> tuple[Bytes, Offsets, Offsets]:
+    room = column.offsets[-1] - column.offsets[0]
+    scratch = workspace(column)
+    data = np.empty(4 * room, np.uint8)
+    token_ends = np.zeros(room + 1, np.int64)
+    row_ends = np.zeros_like(column.offsets)
+    size = count = 0
+    for index in range(len(row_ends) - 1):
+        cells = normalise_into(row(column, index), table, scratch)
+        for at in range(1, len(cells) - 1):
+            if in_token(cells[at]):
+                size = encode(48 if kind(cells[at]) == DIGIT else code(cells[at]), data, size)
+            if ends_token(cells[at], cells[at + 1]):
+                count += 1
+                token_ends[count] = size
+        row_ends[index + 1] = count
+    return data[:size].copy(), token_ends[: count + 1].copy(), row_ends
+
+
+def tokenise(texts: pa.Array) -> pa.LargeListArray:
+    """The tokens of each normalised text. Digits become 0, so a number keeps only its shape."""
+    data, token_ends, row_ends = _tokenise(strings(texts), characters())
+    return pa.LargeListArray.from_arrays(row_ends, to_arrow(data, token_ends))

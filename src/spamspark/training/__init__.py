@@ -1,0 +1,1 @@
+"""The training corpus, the linear solver, Petastorm shards and the Horovod loop."""

@@ -1,0 +1,73 @@
+"""Training shards: Spark writes them as Parquet, and Petastorm reads them on each rank."""
+
+import math
+import tempfile
+import uuid
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pyspark.sql import DataFrame, SparkSession
+
+from spamspark.cluster.places import Place, locate
+from spamspark.cluster.properties import is_local
+from spamspark.errors import UserError
+
+Batch = dict[str, NDArray[Any]]
+
+# A shard is one row group, and what a rank holds at once. It is sorted by length before it is
+# cut into batches, so it must be many batches long.
+SHARD_ROWS = 4096
+
+
+@contextmanager
+def work_folder(spark: SparkSession, parent: str | None) -> Iterator[Place]:
+    """A temporary folder that the driver and every executor reach."""
+    if parent is None and not is_local(spark.sparkContext.master):
+        raise UserError("On a cluster, set training.work_dir to a folder that all executors reach.")
+    folder = locate(parent or f"file://{tempfile.gettempdir()}") / f"_shards-{uuid.uuid4().hex}"
+    folder.make_folder()
+    try:
+        yield folder
+    finally:
+        folder.delete()
+
+
+def write_shards(frame: DataFrame, messages: int, ranks: int, folder: Place) -> list[str]:
+    """Deal the rows into shards of equal size, the same number for each rank."""
+    frame.repartition(ranks * math.ceil(messages / (ranks * SHARD_ROWS))).write.parquet(folder.uri)
+    names = sorted(child.name for child in folder.children())
+    return [(folder / name).uri for name in names if name.endswith(".parquet")]
+
+
+def _row_groups(urls: list[str]) -> Iterator[Batch]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # Petastorm uses PyArrow's legacy reader
+        from petastorm import make_batch_reader
+
+        # One thread reads ahead, and keeps the order that the seed chose.
+        options = {"workers_count": 1, "results_queue_size": 2, "shuffle_row_groups": False}
+        with make_batch_reader(urls, hdfs_driver="libhdfs", **options) as reader:
+            for group in reader:
+                yield group._asdict()
+
+
+def batches(urls: list[str], size: int, seed: int) -> Iterator[Batch]:
+    """Every row once, in batches of similar length, with `tokens` cut to the longest in each.
+
+    Ranks that share a seed take short and long batches in the same order, so none waits.
+    """
+    random = np.random.default_rng(seed)
+    if not urls:
+        return
+    for number, group in enumerate(_row_groups(random.permutation(urls).tolist())):
+        lengths = np.count_nonzero(group["tokens"], axis=1)
+        order = np.argsort(lengths * random.uniform(0.8, 1.2, len(lengths)), kind="stable")
+        parts = np.array_split(order, math.ceil(len(order) / size))
+        turns = np.random.default_rng([seed, number]).random(len(parts)).argsort()
+        for rows in (parts[turn] for turn in turns):
+            batch = {name: column[rows] for name, column in group.items()}
+            yield batch | {"tokens": batch["tokens"][:, : max(lengths[rows].max(), 1)]}

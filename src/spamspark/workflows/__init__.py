@@ -1,0 +1,1 @@
+"""The jobs that read input on Spark. Each returns its summary."""

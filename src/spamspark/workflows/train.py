@@ -1,0 +1,69 @@
+"""`train`, and `pipeline` and `demo`, which also test the model on messages that it never saw."""
+
+import logging
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from spamspark import fitting
+from spamspark.cluster.arrow import cached, map_tables
+from spamspark.cluster.places import Place
+from spamspark.cluster.properties import is_local
+from spamspark.errors import UserError
+from spamspark.evaluation.splits import GROUP, fold_of, with_group
+from spamspark.ingest.messages import Messages
+from spamspark.scoring.classifier import SCORE_SCHEMA, Classifier
+from spamspark.storage.model_folder import save
+from spamspark.storage.publish import Draft
+from spamspark.workflows.evaluate import judge
+from spamspark.workflows.job import Job, Summary, account_for
+from spamspark.workflows.score import scorer, write_scores
+
+log = logging.getLogger(__name__)
+
+HELD_OUT_ONE_IN = 5
+
+
+def _read(job: Job, *columns: str) -> tuple[Messages, DataFrame]:
+    log.info("Reading messages")
+    messages = job.read([*columns, "text", "mail_features", "label"], "required")
+    return messages, messages.map(with_group, messages.request.schema.append(GROUP))
+
+
+def _fit(job: Job, messages: Messages, frame: DataFrame, draft: Draft, folder: Place) -> Classifier:
+    settings = job.settings
+    if not settings.training.work_dir and not is_local(job.spark.sparkContext.master):
+        training = settings.training.model_copy(update={"work_dir": draft.folder.uri})
+        settings = settings.model_copy(update={"training": training})
+    classifier = fitting.fit(
+        frame, settings, lambda: draft.summary.update(account_for(messages, draft.folder))
+    )
+    save(classifier, folder)
+    manifest = classifier.manifest
+    draft.summary |= {name: manifest[name] for name in ("method", "model_id", "details")}
+    draft.summary |= {"trained_on": manifest["data"]["messages"], "validation": manifest["metrics"]}
+    return classifier
+
+
+def train(job: Job) -> Summary:
+    messages, frame = _read(job)
+    with job.publishing() as draft, cached(frame):
+        _fit(job, messages, frame, draft, draft.folder)
+    return draft.summary | {"model": job.output}
+
+
+def pipeline(job: Job) -> Summary:
+    messages, frame = _read(job, "id")
+    held_out = fold_of(HELD_OUT_ONE_IN, job.settings.seed, "test") == 0
+    with job.publishing() as draft, cached(frame):
+        classifier = _fit(job, messages, frame.where(~held_out), draft, draft.folder / "_model")
+        if draft.summary["trained_on"] == draft.summary["messages"]:
+            raise UserError("Too few distinct messages: none was left to test the model on.")
+        log.info("Scoring held-out messages")
+        schema = pa.schema([("id", pa.string()), *SCORE_SCHEMA, ("label", pa.int32())])
+        score = scorer(job.spark.sparkContext, classifier)
+        with cached(map_tables(frame.where(held_out), score, schema)) as scored:
+            verdicts = write_scores(scored, draft.folder)
+            draft.summary |= {"held_out": sum(verdicts.values()), "verdicts": verdicts}
+            draft.summary |= judge(scored, classifier.calibration.threshold)
+    return draft.summary | {"output": job.output}
