@@ -38,6 +38,7 @@ install() {
   exec 9<pyproject.toml
   if command -v flock >/dev/null; then flock 9; fi
   [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ] && return
+  bootstrap
   if [ "$part" = deep ]; then
     command -v c++ >/dev/null && command -v make >/dev/null ||
       fail "Horovod is built from source: install a C++ compiler and make, such as build-essential."
@@ -45,7 +46,6 @@ install() {
   else
     echo "Installing the $part packages into .venv."
   fi
-  bootstrap
   .venv/bin/uv pip install --quiet --python .venv/bin/python -c constraints.txt "$@"
   echo "$wanted" >"$stamp"
 }

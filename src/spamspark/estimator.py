@@ -53,7 +53,7 @@ class _Columns(HasPredictionCol):
 
 
 class SpamModel(Model, _Columns, MLReadable["SpamModel"], MLWritable):
-    """Adds `score`, `verdict`, `model_id`, `reasons`, and `prediction`: 1.0 for the verdict spam."""
+    """Adds `score`, `verdict`, `model_id`, `reasons`, and `prediction`, 1.0 for `spam`."""
 
     def __init__(self, classifier: Classifier, **params: str) -> None:
         super().__init__()
@@ -131,11 +131,13 @@ class SpamClassifier(
     ) -> None:
         super().__init__()
         self._set(textCol=textCol, labelCol=labelCol, predictionCol=predictionCol)
-        self._set(method=method, maxFpr=maxFpr, settings=dict(settings or {}))
+        self._setDefault(settings={})
+        optional = {"method": method, "maxFpr": maxFpr, "settings": settings and dict(settings)}
+        self._set(**{name: value for name, value in optional.items() if value is not None})
 
     def _fit(self, dataset: DataFrame) -> SpamModel:
-        named = {"method": self.getOrDefault("method"), "max_fpr": self.getOrDefault("maxFpr")}
-        given = {name: value for name, value in named.items() if value is not None}
+        params = {"method": self.method, "max_fpr": self.maxFpr}
+        given = {name: self.getOrDefault(p) for name, p in params.items() if self.isSet(p)}
         settings = combine(self.getOrDefault("settings"), given)
         text = _column_name(dataset, self.getOrDefault("textCol"))
         label = _column_name(dataset, self.getLabelCol())

@@ -17,63 +17,83 @@ class Section(BaseModel):
 
 
 class InputSettings(Section):
-    text_column: str | None = Field(None, description="Name or number of the text column.")
-    label_column: str | None = Field(None, description="Name or number of the label column.")
-    id_column: str | None = Field(None, description="Name or number of the id column.")
-    spam_labels: tuple[str, ...] = Field((), description="Label values that mean spam.")
+    text_column: str | None = Field(default=None, description="Name or number of the text column.")
+    label_column: str | None = Field(
+        default=None, description="Name or number of the label column."
+    )
+    id_column: str | None = Field(default=None, description="Name or number of the id column.")
+    spam_labels: tuple[str, ...] = Field(default=(), description="Label values that mean spam.")
     max_quarantined: float = Field(
-        0.01, ge=0, le=1, description="The job fails if a larger share of messages is unreadable."
+        default=0.01,
+        ge=0,
+        le=1,
+        description="The job fails if a larger share of messages is unreadable.",
     )
 
 
 class TrainingSettings(Section):
     block_mb: float = Field(
-        64, gt=0, le=256, description="Text that a task holds at once. It needs 8 times as much."
+        default=64,
+        gt=0,
+        le=256,
+        description="Text that a task holds at once. It needs 8 times as much.",
     )
     work_dir: str | None = Field(
-        None, description="Folder or URI for temporary shards. Executors must all reach it."
+        default=None, description="Folder or URI for temporary shards. Executors must all reach it."
     )
 
 
 class LinearSettings(Section):
-    c: float = Field(3.0, gt=0, description="Inverse strength of the L2 penalty.")
-    rounds: int = Field(5, ge=1, description="Passes over a corpus of more than one block.")
+    c: float = Field(default=3.0, gt=0, description="Inverse strength of the L2 penalty.")
+    rounds: int = Field(default=5, ge=1, description="Passes over a corpus of more than one block.")
 
 
 class VocabularySettings(Section):
-    size: int = Field(20_000, ge=2, description="Most terms kept.")
-    min_messages: int = Field(2, ge=1, description="A term must occur in this many messages.")
+    size: int = Field(default=20_000, ge=2, description="Most terms kept.")
+    min_messages: int = Field(
+        default=2, ge=1, description="A term must occur in this many messages."
+    )
 
 
 class TopicSettings(Section):
-    count: int = Field(10, ge=2, description="Number of LDA topics.")
-    iterations: int = Field(20, ge=1, description="Steps of MLlib's online LDA.")
+    count: int = Field(default=10, ge=2, description="Number of LDA topics.")
+    iterations: int = Field(default=20, ge=1, description="Steps of MLlib's online LDA.")
 
 
 class AlsSettings(Section):
-    rank: int = Field(300, ge=1, description="Number of factors, if the data has as many.")
-    iterations: int = Field(10, ge=1, description="Passes over the data.")
-    penalty: float = Field(0.001, gt=0, description="Lambda, the L2 penalty on both factors.")
+    rank: int = Field(default=300, ge=1, description="Number of factors, if the data has as many.")
+    iterations: int = Field(default=10, ge=1, description="Passes over the data.")
+    penalty: float = Field(
+        default=0.001, gt=0, description="Lambda, the L2 penalty on both factors."
+    )
 
 
 class NetworkSettings(Section):
-    ranks: int = Field(2, ge=1, description="Horovod ranks. Each takes one Spark task slot.")
-    max_words: int = Field(120, ge=1, description="Tokens of each message that the LSTM reads.")
-    embedding: int = Field(32, ge=1, description="Width of the word embedding.")
-    units: int = Field(64, ge=1, description="Width of the LSTM.")
-    dropout: float = Field(0.3, ge=0, lt=1, description="Share of inputs dropped in training.")
-    batch: int = Field(32, ge=1, description="Messages in one step, on each rank.")
-    learning_rate: float = Field(0.003, gt=0, description="Adam's step size.")
-    epochs: int = Field(30, ge=1, description="Most passes over the data.")
-    patience: int = Field(2, ge=1, description="Stop after this many epochs without progress.")
+    ranks: int = Field(
+        default=2, ge=1, description="Horovod ranks. Each takes one Spark task slot."
+    )
+    max_words: int = Field(
+        default=120, ge=1, description="Tokens of each message that the LSTM reads."
+    )
+    embedding: int = Field(default=32, ge=1, description="Width of the word embedding.")
+    units: int = Field(default=64, ge=1, description="Width of the LSTM.")
+    dropout: float = Field(
+        default=0.3, ge=0, lt=1, description="Share of inputs dropped in training."
+    )
+    batch: int = Field(default=32, ge=1, description="Messages in one step, on each rank.")
+    learning_rate: float = Field(default=0.003, gt=0, description="Adam's step size.")
+    epochs: int = Field(default=30, ge=1, description="Most passes over the data.")
+    patience: int = Field(
+        default=2, ge=1, description="Stop after this many epochs without progress."
+    )
 
 
 class Settings(Section):
-    method: str = Field("linear", description="What to train.")
+    method: str = Field(default="linear", description="What to train.")
     max_fpr: float = Field(
-        0.001, gt=0, lt=1, description="Share of ham that may get the `spam` verdict."
+        default=0.001, gt=0, lt=1, description="Share of ham that may get the `spam` verdict."
     )
-    seed: int = Field(0, ge=0, lt=2**31, description="Fixes splits and random starts.")
+    seed: int = Field(default=0, ge=0, lt=2**31, description="Fixes splits and random starts.")
     input: InputSettings = InputSettings()
     training: TrainingSettings = TrainingSettings()
     linear: LinearSettings = LinearSettings()
@@ -81,7 +101,9 @@ class Settings(Section):
     topics: TopicSettings = TopicSettings()
     als: AlsSettings = AlsSettings()
     network: NetworkSettings = NetworkSettings()
-    spark: dict[str, str] = Field({}, description="Any Spark property: `spark.driver.memory=4g`.")
+    spark: dict[str, str] = Field(
+        default={}, description="Any Spark property: `spark.driver.memory=4g`."
+    )
 
     def shareable(self) -> dict[str, Any]:
         """What a model records. Spark properties and URIs can hold credentials."""

@@ -83,10 +83,10 @@ def _run_on_spark(command: SparkCommand) -> dict[str, Any]:
         spark = session.start_spark(command.name, properties, log)
         signal.signal(signal.SIGINT, signal.default_int_handler)  # PySpark's can deadlock
         try:
-            with session.user_errors_from_tasks():
-                with periodically(session.task_reporter(spark), PROGRESS_SECONDS):
-                    job = Job(command.name, spark, command.settings, command.inputs, command.output)
-                    return command.run(job)
+            job = Job(command.name, spark, command.settings, command.inputs, command.output)
+            report = session.task_reporter(spark)
+            with session.user_errors_from_tasks(), periodically(report, PROGRESS_SECONDS):
+                return command.run(job)
         finally:
             with suppress(Exception):  # the JVM may have died
                 spark.stop()

@@ -35,7 +35,7 @@ def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
     if "spam" in summary:
         yield f"Labels: {summary['spam']:,} spam, {summary['ham']:,} ham."
     if "trained_on" in summary:
-        yield f"Trained {summary['method']} model {summary['model_id']} on {summary['trained_on']:,}."
+        yield "Trained {method} model {model_id} on {trained_on:,}.".format_map(summary)
     if digests := summary.get("details", {}).get("rank_digests"):
         yield f"Weights are equal on all {len(digests)} Horovod ranks."
     if "accuracy" in summary:

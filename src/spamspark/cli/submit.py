@@ -1,6 +1,7 @@
 """The launcher behind `submit.sh`: it builds the spark-submit command for a job, and runs it."""
 
 import importlib
+import itertools
 import os
 import re
 import subprocess
@@ -47,7 +48,7 @@ def split_arguments(arguments: Sequence[str]) -> tuple[dict[str, str], list[str]
 def _site_properties(options: list[str]) -> dict[str, str]:
     """What spark-submit will read from its properties file."""
     folder = os.environ.get("SPARK_CONF_DIR") or f"{os.environ.get('SPARK_HOME', '')}/conf"
-    named = dict(zip(options, options[1:], strict=False)).get("--properties-file")
+    named = dict(itertools.pairwise(options)).get("--properties-file")
     file = Path(named or f"{folder}/spark-defaults.conf")
     text = file.read_text("utf-8") if file.is_file() else ""
     return dict(re.findall(r"^\s*(spark\.[^\s=:]+)[ \t=:]+(.*?)\s*$", text, re.MULTILINE))

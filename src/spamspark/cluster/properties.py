@@ -14,8 +14,8 @@ SQL_PROPERTIES = {
 }
 
 
-def is_local(master: str) -> bool:
-    return master.startswith("local")
+def is_local(master: str | None) -> bool:
+    return str(master).startswith("local")
 
 
 def default_properties(master: str) -> dict[str, str]:

@@ -57,7 +57,10 @@ def ham_quantile(counts: ScoreCounts, rate: float) -> float:
     # Too little ham to count, so extend an exponential tail. Each step from the tail's start
     # to its upper quartile divides the rate by four, and outliers move neither end.
     start, quartile = highest(tail), highest(tail // 4)
-    return start + (quartile - start) * math.log(tail / (rate * ham), 4) + 1e-6
+    extended = start + (quartile - start) * math.log(tail / (rate * ham), 4)
+    # Margins level off among the spam, so stop there once every ham seen has been passed.
+    among_spam = counts.values[np.searchsorted(counts.spam.cumsum(), counts.spam.sum() / 4)]
+    return min(extended, max(highest(0), float(among_spam))) + 1e-6
 
 
 def calibrate(held_out: ScoreCounts, max_fpr: float) -> Calibration:

@@ -19,19 +19,21 @@ class ScoreCounts:
     spam: NDArray[np.int64]
 
     @classmethod
-    def of_margins(cls, margins: NDArray[np.float64], labels: NDArray[np.integer]) -> "ScoreCounts":
+    def of_margins(cls, margins: NDArray[np.float64], labels: NDArray[np.int32]) -> "ScoreCounts":
         spam = labels.astype(np.int64)
         return cls(_bins(margins), margins, 1 - spam, spam)._merged()
 
     @classmethod
     def of_scores(
-        cls, scores: NDArray[np.float64], labels: NDArray[np.integer], threshold: float
+        cls, scores: NDArray[np.float64], labels: NDArray[np.int32], threshold: float
     ) -> "ScoreCounts":
         """No bin straddles 0.5 or the threshold, so the counts at both are exact."""
         with np.errstate(divide="ignore"):
             keys = 3 * _bins(np.log(scores) - np.log1p(-scores))
         spam = labels.astype(np.int64)
-        return cls(keys + (scores >= 0.5) + (scores >= threshold), scores, 1 - spam, spam)._merged()
+        return cls(
+            keys + np.searchsorted([0.5, threshold], scores, side="right"), scores, 1 - spam, spam
+        )._merged()
 
     def __add__(self, other: "ScoreCounts") -> "ScoreCounts":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)

@@ -42,10 +42,10 @@ def _groups(texts: Strings, table: Characters) -> NDArray[np.uint64]:
 
 
 def with_group(batch: pa.Table) -> pa.Table:
-    """Add `group`, a key for each text: the smallest hash among its runs of 16 letters (one MinHash).
+    """Add `group`: the smallest hash among each text's runs of 16 letters (one MinHash).
 
     Texts with the same letters, whatever their case, digits, spacing and punctuation, always
-    share a key. Other near-duplicates share one as often as they share those runs.
+    share a group. Other near-duplicates share one as often as they share those runs.
     """
     groups = _groups(strings(batch["text"]), characters())
     return batch.append_column(GROUP, pa.array(groups.view(np.int64)))

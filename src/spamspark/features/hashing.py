@@ -132,14 +132,19 @@ def _add_grams(cells: Cells, seen: Bits, found: Buckets, count: int) -> int:
 
 
 @compiled
-def _add_mail(names: Bytes, seen: Bits, found: Buckets, count: int) -> int:
-    """One feature for each of the space-separated names."""
-    value = U64(0)
-    for at, byte in enumerate(names):
-        value = U64(0) if byte == 32 else (value + U64(byte)) * GOLDEN
-        if value and (at + 1 == len(names) or names[at + 1] == 32):
-            bucket = _bucket(value >> U64(32), TOKEN) % U64(MAIL_BUCKETS) + U64(TEXT_BUCKETS)
-            count = _add(bucket, seen, found, count)
+def _add_mail(lines: Bytes, seen: Bits, found: Buckets, count: int) -> int:
+    """One feature for each word, salted with the first word of its line."""
+    namespace = word = U64(0)
+    for at in range(len(lines) + 1):
+        byte = lines[at] if at < len(lines) else 10
+        if byte > 32:
+            word = (word + U64(byte)) * GOLDEN
+            continue
+        if word:
+            bucket = _bucket(namespace ^ word >> U64(32), TOKEN) % U64(MAIL_BUCKETS)
+            count = _add(bucket + U64(TEXT_BUCKETS), seen, found, count)
+        namespace = U64(0) if byte == 10 else namespace if namespace else word
+        word = U64(0)
     return count
 
 

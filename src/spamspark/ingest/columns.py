@@ -88,13 +88,13 @@ class Layout:
             raise UserError(
                 f"{entry.source} has no label column. {listed} Use --label-column NAME."
             )
-        needed = {"id", "text", "subject", *(["label"] if request.labels != "ignored" else [])}
         for name in request.keep.names:
             if found := find(names, name) or roles.get(name):
                 roles[KEPT + name] = found
             elif name not in MESSAGE_SCHEMA.names:
                 raise UserError(f"{entry.source} has no column '{name}' to keep. {listed}")
-        wanted = needed | set(request.schema.names)
+        wanted = {"id", "text", "subject", *request.schema.names}
+        wanted = wanted - {"label"} if request.labels == "ignored" else wanted | {"label"}
         return cls(entry, request, {role: roles[role] for role in wanted & set(roles)}, own_names)
 
     @property

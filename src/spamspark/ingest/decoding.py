@@ -1,10 +1,12 @@
 """From bytes to text."""
 
+import functools
 import re
 
 import webencodings
 
 SAMPLE_BYTES = 1 << 20
+MESSAGE_SAMPLE_BYTES = 2048
 
 
 def detect(data: bytes) -> str:
@@ -20,21 +22,26 @@ def is_plain(data: bytes) -> bool:
     return data.isascii() and b"\0" not in data and b"\x1b" not in data
 
 
-def decode(data: bytes, charset: str | None = None) -> str:
+@functools.lru_cache(maxsize=256)
+def _encoding_named(charset: str) -> webencodings.Encoding | None:
+    """Mail that claims to be ASCII often is not, so that claim counts for nothing."""
+    found = None if "ascii" in charset.lower() else webencodings.lookup(charset)
+    return found if found and found.name != "replacement" else None
+
+
+def decode(data: bytes, charset: str = "") -> str:
     """Decode by the declared charset, as browsers understand it, or else by the detected one."""
-    declared = webencodings.lookup(charset) if charset and "ascii" not in charset.lower() else None
-    if declared and declared.name != "replacement":
+    if declared := _encoding_named(charset):
         return str(declared.codec_info.decode(data, "replace")[0])
     return data.decode("ascii" if is_plain(data) else detect(_sample(data)), "replace")
 
 
 def _sample(data: bytes) -> bytes:
-    """The start of the data, or else the stretch where it first stops being ASCII."""
-    if len(data) <= SAMPLE_BYTES:
-        return data
+    """The stretch of a message where it first stops being ASCII."""
     found = re.search(rb"[\x00\x1b\x80-\xff]", data)
-    start = max(0, found.start() - 1024) & ~3 if found else 0
-    return data[start : start + SAMPLE_BYTES]
+    start = max(0, found.start() - 256) & ~3 if found else 0
+    end = data.find(b" ", start + MESSAGE_SAMPLE_BYTES, start + SAMPLE_BYTES)
+    return data[start : end if end > 0 else start + SAMPLE_BYTES]
 
 
 def file_encoding(path: str) -> str:

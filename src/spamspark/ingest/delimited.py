@@ -8,49 +8,61 @@ import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from spamspark.errors import UserError
 from spamspark.ingest.decoding import file_encoding
 from spamspark.ingest.entry import LARGEST_MESSAGE, TOO_LARGE, Entry, Message, Part, Request
-from spamspark.ingest.grid import SAMPLE_ROWS, Grid, without_blanks
+from spamspark.ingest.grid import MOST_TITLE_ROWS, SAMPLE_ROWS, Grid, names_text, without_blanks
 from spamspark.ingest.records import NONE, BadQuoteError, Dialect, Span, spans
 
 SNIFFED_BYTES = 64 << 10
-QUOTE, BACKSLASH, TAB = b'"\\\t'
+QUOTE, BACKSLASH, SPACE = b'"\\ '
 
 
-def _separator(entry: Entry, encoding: str) -> int:
+def _sniffed(lines: list[str]) -> str:
     import duckdb
 
-    sample = entry.read(0, SNIFFED_BYTES).decode(encoding, "replace")
-    lines = [line for line in io.StringIO(sample, newline=None) if line.strip()]
-    if lines and lines[0].lower().startswith("sep=") and lines[0][4:5].isascii():  # from Excel
-        return ord(lines[0][4])
-    offline = {"threads": 1, "autoinstall_known_extensions": False}
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=offline) as database:  # type: ignore[arg-type]
+    query = "SELECT Delimiter FROM sniff_csv(?, strict_mode = false, ignore_errors = true)"
+    offline: dict[str, Any] = {"threads": 1, "autoinstall_known_extensions": False}
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=offline) as database:
         file = Path(folder, "sample.csv")
-        file.write_text("".join(lines[:-1] if entry.size > SNIFFED_BYTES else lines), "utf-8")
-        query = "SELECT Delimiter FROM sniff_csv(?, ignore_errors = true, all_varchar = true)"
+        file.write_text("".join(lines), "utf-8")
         try:
-            return ord(database.execute(query, [str(file)]).fetchall()[0][0])
+            return str(database.execute(query, [str(file)]).fetchall()[0][0])
         except duckdb.Error:
-            return TAB if entry.name.lower().endswith(".tsv") else ord(",")
+            return ","
 
 
-def _spans(entry: Entry, separator: int, size: int) -> tuple[Dialect, list[Span]]:
+def _separator(lines: list[str], request: Request) -> str:
+    """The one beside the text column's name in the header. With no such name, DuckDB's choice."""
+    for line in lines[:MOST_TITLE_ROWS]:
+        for separator in "\t,;|":
+            names = [name.strip().strip('"') for name in line.split(separator)]
+            if len(names) > 1 and names_text(names, request) and max(map(len, names)) < 60:
+                return separator
+    return _sniffed(lines)
+
+
+def _spans(entry: Entry, encoding: str, request: Request, size: int) -> tuple[Dialect, list[Span]]:
     """Take the first quoting under which the whole file is well formed."""
+    sample = io.StringIO(entry.read(0, SNIFFED_BYTES).decode(encoding, "replace"), newline=None)
+    lines = [line for line in sample if line.strip()]
+    separator = _separator(lines[:-1] if entry.size > SNIFFED_BYTES else lines, request)
+    is_padded = all(line.partition(separator)[2].startswith(" ") for line in lines[:2])
+    plain = Dialect(ord(separator), padding=SPACE if is_padded else NONE)
     # Quotes doubled, as RFC 4180 has it, or escaped, as Spark writes them. Tabs need none.
-    dialects = [Dialect(separator, QUOTE), Dialect(separator, QUOTE, BACKSLASH)]
-    lines = []
-    for dialect in dialects + [Dialect(separator)] * (separator == TAB):
+    dialects = [plain._replace(quote=QUOTE), plain._replace(quote=QUOTE, escape=BACKSLASH)]
+    faults = []
+    for dialect in dialects + [plain] * (separator == "\t"):
         try:
             return dialect, spans(entry, dialect, size)
         except BadQuoteError as error:
-            lines.append(error.args[0])
+            faults.append(error.args[0])
     raise UserError(
-        f"{entry.source}, line {max(lines)}: a field opens with a quote but does not end with "
+        f"{entry.source}, line {max(faults)}: a field opens with a quote but does not end with "
         "one, so rows would run together. Close it, and double each quote inside it."
     )
 
@@ -69,7 +81,7 @@ def _rows(entry: Entry, encoding: str, dialect: Dialect, span: Span) -> Iterator
         io.StringIO(text, newline=""),
         delimiter=chr(dialect.separator),
         quoting=csv.QUOTE_NONE if dialect.quote == NONE else csv.QUOTE_MINIMAL,
-        skipinitialspace=True,
+        skipinitialspace=dialect.padding != NONE,
     )
 
 
@@ -84,7 +96,7 @@ def _read(grid: Grid, encoding: str, dialect: Dialect, span: Span) -> Iterator[p
 
 def delimited_parts(entry: Entry, request: Request, size: int) -> list[Part]:
     encoding = file_encoding(entry.path)
-    dialect, found = _spans(entry, _separator(entry, encoding), size)
+    dialect, found = _spans(entry, encoding, request, size)
     rows = (_rows(entry, encoding, dialect, span) for span in found if not span.too_large)
     filled = (row for row in itertools.chain.from_iterable(rows) if "".join(row).strip())
     if not (sample := list(itertools.islice(filled, SAMPLE_ROWS))):

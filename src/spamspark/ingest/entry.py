@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
@@ -49,9 +50,11 @@ class Entry(NamedTuple):
     name: str  # relative to the inputs: the start of its messages' ids
     size: int
     label: int | None = None  # from its folder, its name or an index
-    data: bytes | None = None  # its content, when executors cannot open `path`
+    data: bytes | None = None  # its content, if that is at hand. `path` may then not open.
 
     def read(self, start: int = 0, end: int | None = None) -> bytes:
+        if self.data is not None:
+            return self.data[start:end]
         with open(self.path, "rb") as file:
             file.seek(start)
             return file.read(None if end is None else end - start)
@@ -71,8 +74,9 @@ class Request:
         kept = (column.with_name(KEPT + column.name) for column in self.keep)
         return pa.schema([*map(MESSAGE_SCHEMA.field, self.columns), *kept])
 
-    def wants(self, column: str) -> bool:
-        return column in self.columns or column in self.keep.names
+    @cached_property
+    def wanted(self) -> set[str]:
+        return {*self.columns, *self.keep.names}
 
 
 class Part(NamedTuple):

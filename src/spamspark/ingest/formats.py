@@ -3,7 +3,6 @@
 import codecs
 import re
 from enum import Enum, auto
-from pathlib import PurePosixPath
 
 from spamspark.ingest.columns import usual
 from spamspark.ingest.entry import Entry
@@ -65,7 +64,7 @@ def _looks_like_a_table(head: bytes) -> bool:
 
 
 def format_of(entry: Entry, head: bytes) -> Format:
-    by_name = BY_SUFFIX.get(PurePosixPath(entry.name).suffix.lower())
+    by_name = BY_SUFFIX.get(entry.name[entry.name.rfind(".") :].lower())
     if head.startswith(b"PAR1") and b"\0" in head:
         return Format.PARQUET
     if _COMPRESSED.match(head):

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from spamspark.ingest.columns import Layout, find, usual
 from spamspark.ingest.entry import Entry, Request
-from spamspark.ingest.labels import label_of
+from spamspark.ingest.labels import label_of, label_of_word
 
 Row = Sequence[str]
 
@@ -24,25 +24,25 @@ def _filled(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
+def names_text(names: Row, request: Request) -> bool:
+    """Whether these cells could be a header, since one of them names a text column."""
+    chosen = request.settings.text_column
+    if chosen and not chosen.isdecimal():
+        return find(names, chosen) is not None
+    return bool(usual(names, "text") or usual(names, "subject"))
+
+
 def _header_row(rows: Sequence[Row], request: Request) -> int | None:
     """The first row that names a text column, unless it is a title or itself a message."""
-    chosen = request.settings.text_column
-    widths = sorted(map(_filled, rows))
-    for number, row in enumerate(rows[:MOST_TITLE_ROWS]):
-        names = [cell.strip() for cell in row]
-        named = find(names, chosen) if chosen and not chosen.isdecimal() else usual(names, "text")
-        is_message = (
-            any(name in ("ham", "spam") for name in names)
-            and len(rows) > 1
-            and all(
-                any(cell.strip() in ("ham", "spam") for cell in other)
-                for other in rows[number:][:5]
-            )
-        )
-        is_title = _filled(row) == 1 < widths[len(widths) // 2] and any(
-            _filled(later) > 1 and usual(later, "text") for later in rows[number:MOST_TITLE_ROWS]
-        )
-        if (named or usual(names, "subject")) and not is_message and not is_title:
+    top = [[cell.strip() for cell in row] for row in rows[:MOST_TITLE_ROWS]]
+    named = [number for number, row in enumerate(top) if names_text(row, request)]
+    is_wide = 2 * sum(_filled(row) > 1 for row in rows) > len(rows)
+    for number in named:
+        labels = [label_of_word(cell) for row in top[: number + 1] for cell in row]
+        # `spam` can name a column. `ham` cannot, nor can `spam` stand above the header.
+        if 0 in labels or 1 in labels[: -len(top[number])]:
+            return None
+        if not (is_wide and _filled(top[number]) == 1 and number < named[-1]):
             return number
     return None
 
@@ -119,11 +119,11 @@ class Grid:
             columns[name] = cells.take(pa.array(places, mask=places >= offsets[1:]))
         if self.rejoin and np.diff(offsets).max(initial=0) > len(self.names):
             last = len(self.names) - 1
-            spilled = np.diff(offsets) > len(self.names)
+            spilled = pa.array(np.diff(offsets) > len(self.names))
             joined = pc.binary_join(pc.list_slice(rows.filter(spilled), last), self.rejoin)
             joined = pc.utf8_rtrim(joined, self.rejoin)
             columns[self.names[last]] = pc.replace_with_mask(
-                columns[self.names[last]], pa.array(spilled), joined
+                columns[self.names[last]], spilled, joined
             )
         return self.layout.messages(pa.table(columns), first - self.skipped + 1)
 

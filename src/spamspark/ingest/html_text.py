@@ -1,6 +1,7 @@
 """The text that a reader sees in HTML, the text that is hidden, and the links."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from lxml import etree
 
@@ -12,75 +13,88 @@ FED_AT_ONCE = 1 << 16
 
 # Any other tag, known or not, leaves a word whole: `fr<b></b>ee`.
 BREAKING = frozenset(
-    ["address", "article", "aside", "blockquote", "br", "button", "caption", "center", "dd", "div", "dl", "dt", "fieldset", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "img", "input", "li", "main", "nav", "ol", "option", "p", "pre", "section", "table", "td", "textarea", "th", "tr", "ul"]
+    "address article aside blockquote br button caption center dd div dl dt fieldset footer form "
+    "h1 h2 h3 h4 h5 h6 header hr img input li main nav ol option p pre section table td textarea "
+    "th tr ul".split()
 )
 NOT_TEXT = frozenset(["script", "style", "title", "template"])
+STYLING = frozenset(["style", "hidden"])
 LINKING = {"a": "href", "area": "href", "form": "action", "img": "src", "iframe": "src"}
-GONE = Look(gone=True)
+CODE = Look(gone=True, pixels=-1)  # the look of a script or style sheet, which is not text at all
 
 
-class Page:
-    """Collects as lxml's parser reports. It builds no tree, so depth costs nothing."""
+class Page(NamedTuple):
+    visible: str
+    hidden: str
+    links: list[str]
+    tags: set[str]
+
+
+class _Collector:
+    """Takes what lxml's parser reports. It builds no tree, so no depth loses text."""
 
     def __init__(self) -> None:
-        self.visible: list[str] = []
-        self.hidden: list[str] = []
-        self.links: list[str] = []
-        self.tags: set[str] = set()
-        self._sheet: list[str] = []
+        self._pending: list[str] = []  # text since the look last changed
+        self.data = self._pending.append
+        self._texts: tuple[list[str], list[str]] = [], []  # visible, hidden
+        self._links: list[str] = []
+        self._tags: set[str] = set()
         self._rules: dict[str, str] = {}
-        self._open = [(Look(), self.visible)]
+        self._look, self._hides = Look(), False
+        self._outer: list[Look] = []
+
+    def _change_to(self, look: Look) -> None:
+        if self._look is not CODE:
+            self._texts[self._hides].extend(self._pending)
+        self._pending.clear()
+        self._look, self._hides = look, look.hides
+
+    def _style(self, tag: str, attributes: Mapping[str, str]) -> str:
+        """Everything that styles an element, weakest first."""
+        style = "display:none;" if "hidden" in attributes else ""
+        if tag == "font" and "size" in attributes:
+            style += "font-size:16px;"
+        if self._rules:
+            names = ["." + name for name in attributes.get("class", "").split()]
+            names.append("#" + attributes.get("id", ""))
+            style += "".join([self._rules.get(name, "") for name in names])
+        return style + attributes.get("style", "")
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        look, out = self._open[-1]
-        if attributes:
-            style = attributes.get("style", "")
-            if self._rules:
-                names = ["." + name for name in attributes.get("class", "").split()]
-                names.append("#" + attributes.get("id", ""))
-                style = ";".join([*(self._rules.get(name, "") for name in names), style])
-            if tag == "font" and "size" in attributes:
-                style = "font-size:16px;" + style
-            if "hidden" in attributes:
-                style = "display:none;" + style
-            if style:
-                look = styled(look, style)
-                out = self.hidden if look.hides else self.visible
-        if tag in NOT_TEXT:
-            look, out = GONE, self._sheet if tag == "style" else []
-        elif out is self.visible:
-            self.tags.add(tag)
-            if tag in BREAKING:
-                out.append("\n")
-            if tag in LINKING and (link := attributes.get(LINKING[tag])):
-                self.links.append(link.strip())
-        elif tag in BREAKING:
-            self.hidden.append("\n")
-        self._open.append((look, out))
-        if len(self._open) > DEEPEST:
+        self._outer.append(self._look)
+        if len(self._outer) > DEEPEST:
             raise UnreadableError(f"HTML nested more than {DEEPEST:,} deep")
+        if tag in NOT_TEXT:
+            self._change_to(CODE)
+        elif attributes and (self._hides or self._rules or not STYLING.isdisjoint(attributes)):
+            style = self._style(tag, attributes)
+            if style and self._look is not CODE:
+                self._change_to(styled(self._look, style))
+        if tag in BREAKING:
+            self.data("\n")
+        if not self._hides:
+            self._tags.add(tag)
+            if tag in LINKING and LINKING[tag] in attributes:
+                self._links.append(attributes[LINKING[tag]].strip())
 
     def end(self, tag: str) -> None:
-        _, out = self._open.pop() if len(self._open) > 1 else self._open[0]
         if tag in BREAKING:
-            out.append("\n")
+            self.data("\n")
         elif tag == "style":
-            self._rules.update(simple_rules("".join(self._sheet)))
-            self._sheet.clear()
+            self._rules.update(simple_rules("".join(self._pending)))
+        if self._outer and (look := self._outer.pop()) is not self._look:
+            self._change_to(look)
 
-    def data(self, text: str) -> None:
-        self._open[-1][1].append(text)
-
-    def close(self) -> None:
-        pass
+    def close(self) -> Page:
+        self._change_to(Look())
+        return Page("".join(self._texts[0]), "".join(self._texts[1]), self._links, self._tags)
 
 
 def read_html(html: str) -> Page:
-    page = Page()
     # Bytes, so that a charset declared inside the page is not applied a second time.
     data = html.replace("\0", "").encode(errors="replace") or b" "
-    parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True, no_network=True)
+    options = {"encoding": "utf-8", "huge_tree": True, "no_network": True}
+    parser = etree.HTMLParser(target=_Collector(), **options)
     for start in range(0, len(data), FED_AT_ONCE):  # lxml raises our error only between feeds
         parser.feed(data[start : start + FED_AT_ONCE])
-    parser.close()
-    return page
+    return parser.close()

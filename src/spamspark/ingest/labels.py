@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 from spamspark.errors import UserError
 
 SPAM_WORDS = frozenset(
-    ["spam", "spams", "junk", "phishing", "phish", "smishing", "vishing", "fraud", "fraudulent", "scam", "malicious"]
+    "spam spams junk phishing phish smishing vishing fraud fraudulent scam malicious".split()
 )
-HAM_WORDS = frozenset(["ham", "hams", "legit", "legitimate", "normal", "safe", "benign", "genuine", "clean"])
-YES = frozenset(["1", "+1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero"])
-NO = frozenset(["0", "-1", "false", "f", "no", "n", "falsch", "faux", "falso"])
+HAM_WORDS = frozenset("ham hams legit legitimate normal safe benign genuine clean".split())
+YES = frozenset("1 +1 true t yes y wahr vrai verdadero".split())
+NO = frozenset("0 -1 false f no n falsch faux falso".split())
 _NEGATED = re.compile(r"(?:not|non|no)[ _-]?([a-z]+)")
 
 

@@ -1,5 +1,6 @@
 """From the paths, folders, globs and URIs that a user gives, to files."""
 
+import itertools
 import os
 import posixpath
 from collections.abc import Iterator, Sequence
@@ -81,8 +82,9 @@ def list_files(inputs: Sequence[str], output: str | None = None) -> list[Entry]:
         found = [_files(root, locate(output) if output else None) for root in _roots(inputs)]
     except OSError as error:
         raise UserError(f"Cannot list the input: {error}") from None
-    base = os.path.commonprefix([f"{folder}".rstrip("/") + "/" for folder, _ in found])
-    start = base.rfind("/") + 1
+    folders = zip(*(str(folder).rstrip("/").split("/") for folder, _ in found), strict=False)
+    shared = itertools.takewhile(lambda names: len(set(names)) == 1, folders)
+    start = sum(len(names[0]) + 1 for names in shared)
     unique = {entry.path: entry for _, entries in reversed(found) for entry in entries}
     return [
         entry._replace(source=_printable(path), name=_printable(path[start:]))

@@ -1,14 +1,17 @@
-"""What a mail's headers, links, attachments and markup say, as `namespace:value` words.
+"""What a mail's headers, links, attachments and markup say.
+
+Each line of the result is a namespace and then its words, each of which becomes a feature.
 
 Only the headers listed here count. Any other may hold an earlier filter's verdict, the state
 of a mailbox or a date, and a model would learn those instead of the mail. Stored models rely
 on the exact words.
 """
 
+import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from spamspark.ingest.mime import Headers, Leaf
+from spamspark.ingest.mime import Headers, Leaf, first
 
 # Headers whose words are features, as is the fact that they are present.
 WORDY = frozenset(
@@ -18,52 +21,61 @@ WORDY = frozenset(
     b"x-originating-ip content-language x-accept-language auto-submitted".split()
 )
 NOTED = frozenset(
-    b"date in-reply-to references list-unsubscribe list-post content-disposition "
+    b"subject date in-reply-to references list-unsubscribe list-post content-disposition "
     b"dkim-signature disposition-notification-to thread-index".split()
 )
 MOST_BYTES_OF_A_HEADER = 4000
 
-_WORD = re.compile(
-    rb"[a-z][a-z_-]*+(?:\.[a-z][a-z0-9-]*+)*+(?![0-9])(?<![a-z0-9][0-9])|\d{1,3}\.\d{1,3}\.\d{1,3}(?=\.\d)"
-)
-_HOST = re.compile(r"(?:(\w++):/*+)?(?:[^/?#@]*+@)?([^/?#:\\]*+)")
-_AS_SHAPE = bytes.maketrans(b"123456789bcdefghijklmnopqrstuvwxyz", b"0" * 9 + b"a" * 25)
-_AS_GAPS = bytes(
-    byte if chr(byte) in "abcdefghijklmnopqrstuvwxyz0123456789.-" else 32
-    for byte in bytes(range(256)).lower()
-)
+# Bulk mailers write these in patterns of their own.
+SHAPED = (b"message-id", b"from", b"to", b"x-mailer", b"content-type")
+
+_COUNTED = WORDY | NOTED
+_HOST = re.compile(r"\n(?!cid:)(?:\w++:/*+)?(?:[^/?#@\n]*+@)?([^/?#:\\\s]{1,100}+)")
+_NETWORK = re.compile(rb"\[(\d++\.\d++)\.")
+_LONG_RUN = re.compile(rb"(?<=aaa)a++|(?<=AAA)A++|(?<=000)0++")
+_END = b"\0"  # becomes a line end, while the line ends of folded headers become spaces
 
 
-def _named(namespace: str, values: Iterable[str]) -> str:
-    return " ".join(f"{namespace}:{value}" for value in values)
+def _translation(rule: Callable[[str], str]) -> bytes:
+    rest = (rule(chr(byte) if 32 < byte < 127 else " ") for byte in range(1, 256))
+    return ("\n" + "".join(rest)).encode()
+
+
+def _shape(character: str) -> str:
+    if character.isalpha():
+        return "a" if character.islower() else "A"
+    return "0" if character.isdigit() else character.replace(" ", "_")
+
+
+_AS_WORDS = _translation(lambda c: c.lower() if c.isalnum() or c in ".-" else " ")
+_AS_SHAPE = _translation(_shape)
 
 
 def header_features(headers: Headers) -> str:
-    words = []
-    for name, values in headers.items():
-        if name in WORDY:
-            if name == b"received":  # each ends with a date
-                values = [value.rpartition(b";")[0] or value for value in values]
-            text = b" ".join(values)[:MOST_BYTES_OF_A_HEADER]
-            words.append((b" " + name + b":").join([b"", b"", *text.translate(_AS_GAPS).split()]))
-        elif name in NOTED:
-            words.append(b" " + name + b":")
-    return b"".join(words).decode()
+    names = [name for name in headers if name in _COUNTED]
+    lines = [b" ".join([b"order", *map(b".".join, itertools.pairwise(names))])]
+    for name in names:
+        values = headers[name] if name in WORDY else []
+        if name == b"received":  # each ends with a date
+            values = [value.rpartition(b";")[0] or value for value in values]
+            values += _NETWORK.findall(b" ".join(values))
+        lines.append(b" ".join([name, *values])[:MOST_BYTES_OF_A_HEADER])
+    shaped = (first(headers, name)[:80].partition(b"@")[0] for name in SHAPED)
+    shapes = _LONG_RUN.sub(b"", _END.join(shaped).translate(_AS_SHAPE)).split(b"\n")
+    described = b" ".join([b"\nshape", *map(b":".join, zip(SHAPED, shapes, strict=False))])
+    return (_END.join(lines).translate(_AS_WORDS) + described).decode()
 
 
 def link_features(links: Sequence[str]) -> str:
-    words = {f"count-{len(links).bit_length()}": None}
-    for link in dict.fromkeys(links):
-        found = _HOST.match(link.lower())
-        host = "".join(found[2].split())[-100:] if found and found[1] != "cid" else ""
+    words = {f"count-{len(links).bit_length()}"}
+    for host in set(_HOST.findall("\n".join(["", *links]).lower())):
         labels = host.split(".")
-        if labels[-1].isdigit():
-            words["address"] = None
-        words.update(dict.fromkeys(".".join(labels[-size:]) for size in (1, 2, 3)))
-    return _named("link", words)
+        ending = "address" if labels[-1].isdigit() else labels[-1]
+        words.update((ending, ".".join(labels[-2:]), ".".join(labels[-3:])))
+    return " ".join(["link", *sorted(words)])
 
 
 def part_features(parts: Sequence[Leaf], file_names: Sequence[str], tags: Iterable[str]) -> str:
-    endings = ("".join(name.rpartition(".")[2][:10].lower().split()) for name in file_names)
-    types = (part.media_type for part in parts)
-    return " ".join([_named("part", types), _named("file", endings), _named("html", sorted(tags))])
+    endings = ["".join(name.rpartition(".")[2][:10].lower().split()) for name in file_names]
+    types = [part.media_type for part in parts]
+    return f"part {' '.join(types)}\nfile {' '.join(endings)}\nhtml {' '.join(sorted(tags))}"

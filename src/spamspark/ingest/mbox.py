@@ -1,6 +1,7 @@
 """Mailboxes: many mails in one file, each under a `From ` line."""
 
 import functools
+import itertools
 import mmap
 import re
 from collections.abc import Iterator
@@ -18,26 +19,39 @@ _NEXT = re.compile(rb"\n" + SEPARATOR)
 _ESCAPED = re.compile(rb"\n>(>*From )")
 
 
-def _read(
-    entry: Entry, request: Request, bounds: list[int], first: int | None
-) -> Iterator[Message]:
-    for number, (start, end) in enumerate(zip(bounds, bounds[1:], strict=False), first or 0):
+def _parse(entry: Entry, request: Request, start: int, end: int) -> Message:
+    return read_mail(_ESCAPED.sub(_unescaped, entry.read(start, end)), request)
 
-        def parse(start: int = start, end: int = end) -> Message:
-            return read_mail(_ESCAPED.sub(rb"\n\1", entry.read(start, end)), request)
 
-        name = entry.name if first is None else f"{entry.name}:{number}"
-        yield message_or_reason(entry._replace(name=name, size=end - start), parse)
+def _unescaped(line: re.Match[bytes]) -> bytes:
+    return b"\n" + line[1]
+
+
+def _read(entry: Entry, request: Request, bounds: list[int], first: int) -> Iterator[Message]:
+    for number, (start, end) in enumerate(itertools.pairwise(bounds), first):
+        parse = functools.partial(_parse, entry, request, start, end)
+        is_alone = end - start == entry.size
+        own = entry if is_alone else entry._replace(name=f"{entry.name}:{number}", size=end - start)
+        yield message_or_reason(own, parse)
+
+
+def _bounds(data: bytes | mmap.mmap) -> list[int]:
+    return [0, *[found.start() + 1 for found in _NEXT.finditer(data)], len(data)]
 
 
 def mbox_parts(entry: Entry, request: Request, size: int) -> list[Part]:
-    with open(entry.path, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
-        bounds = [0, *(found.start() + 1 for found in _NEXT.finditer(data)), len(data)]
+    if entry.data is not None:
+        bounds = _bounds(entry.data)
+    else:
+        with (
+            open(entry.path, "rb") as file,
+            mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data,
+        ):
+            bounds = _bounds(data)
     parts, first = [], 0
     for last in range(1, len(bounds)):
         if bounds[last] - bounds[first] >= size or last == len(bounds) - 1:
-            number = first + 1 if len(bounds) > 2 else None
-            read = functools.partial(_read, entry, request, bounds[first : last + 1], number)
+            read = functools.partial(_read, entry, request, bounds[first : last + 1], first + 1)
             parts.append(Part(min(bounds[last] - bounds[first], LARGEST_MESSAGE), read))
             first = last
     return parts

@@ -97,7 +97,8 @@ class Messages:
         if quarantined:
             causes = ", ".join(f"{reason} ({count:,})" for reason, count in reasons.most_common(3))
             example = next(count.example for count in counts if count.reasons)
-            said = f"{quarantined:,} of {read + quarantined:,} messages cannot be used: {causes}. The first is {example}."
+            said = f"{quarantined:,} of {read + quarantined:,} messages cannot be used: {causes}."
+            said += f" The first is {example!r}."
             if quarantined > (limit := self.request.settings.max_quarantined) * (
                 read + quarantined
             ):

@@ -6,6 +6,7 @@ searches the bytes. The tests compare the two.
 """
 
 import binascii
+import itertools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -40,7 +41,7 @@ class Leaf(NamedTuple):
         if encoding.startswith(b"base64"):
             return _from_base64(bytes(self.body))
         if encoding.startswith(b"quoted-printable"):
-            return binascii.a2b_qp(re.sub(rb"=[ \t]+\n", b"=\n", self.body))
+            return binascii.a2b_qp(re.sub(rb"=[ \t]++\n", b"=\n", self.body))
         return bytes(self.body)
 
     def text(self) -> str:
@@ -54,7 +55,10 @@ class Leaf(NamedTuple):
 
 def _from_base64(data: bytes) -> bytes:
     """Forgive what mail clients forgive: stray bytes, and padding that is missing or inside."""
-    runs = re.findall(rb"[^=]{2,}", data.translate(None, _NOT_BASE64))
+    start, *rest = re.findall(rb"[^=]+", data) or [b""]
+    # Mailing lists append a footer in plain text, after the padding.
+    more = itertools.takewhile(lambda run: re.fullmatch(rb"[A-Za-z0-9+/\s]+", run), rest)
+    runs = (run.translate(None, _NOT_BASE64) for run in (start, *more))
     return b"".join(
         binascii.a2b_base64(run[: len(run) - (len(run) % 4 == 1)] + b"==") for run in runs
     )
@@ -69,7 +73,8 @@ def parameter(headers: Headers, header: bytes, name: bytes) -> bytes:
     value = first(headers, header)
     if name not in value.lower():
         return b""
-    pieces, charset = [], b""
+    pieces: list[bytes] = []
+    charset = b""
     for found, section, escaped, quoted, bare in _PARAMETER.findall(value):
         if found.lower() != name or (pieces and not section):
             continue
@@ -106,7 +111,7 @@ def split_headers(data: memoryview) -> tuple[Headers, memoryview]:
     headers: Headers = {}
     for name, value in _HEADER.findall(data[:end]):
         headers.setdefault(name.lower(), []).append(value)
-    return headers, data[end + (data[end : end + 1] == b"\n") :]
+    return headers, data[end + (bytes(data[end : end + 1]) == b"\n") :]
 
 
 def _sections(body: memoryview, boundary: bytes) -> Iterator[memoryview]:

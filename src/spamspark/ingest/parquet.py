@@ -10,9 +10,11 @@ import pyarrow.parquet as pq
 
 from spamspark.errors import UserError
 from spamspark.ingest.columns import Layout
-from spamspark.ingest.entry import SPAN_BYTES, Entry, Part, Request
+from spamspark.ingest.entry import Entry, Part, Request
 
-MOST_ROWS_AT_ONCE = 32_768
+# Larger batches spend their time on page faults, and leave the processor's cache.
+BYTES_AT_ONCE = 2 << 20
+MOST_ROWS_AT_ONCE = 16_384
 # A slice of a row group decodes all the rows before it, so a group is cut only a few times.
 MOST_SLICES = 4
 
@@ -31,7 +33,7 @@ def _read(layout: Layout, group: int, first: int, start: int, end: int) -> Itera
     """Rows `start` to `end` of a row group, which has `first` rows of the file before it."""
     with open_parquet(layout.entry) as file:
         facts = file.metadata.row_group(group)
-        rows = min(MOST_ROWS_AT_ONCE, 1 + SPAN_BYTES * facts.num_rows // facts.total_byte_size)
+        rows = min(MOST_ROWS_AT_ONCE, 1 + BYTES_AT_ONCE * facts.num_rows // facts.total_byte_size)
         at = 0
         for batch in file.iter_batches(rows, [group], layout.names, use_threads=False):
             wanted = batch[max(0, start - at) : end - at]

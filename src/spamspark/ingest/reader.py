@@ -3,6 +3,7 @@
 import functools
 import tempfile
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,7 +32,7 @@ from spamspark.ingest.parquet import parquet_parts
 from spamspark.ingest.single import message_or_reason
 from spamspark.ingest.workbook import read_workbook
 
-Item = pa.Table | Message
+Item: TypeAlias = pa.Table | Message
 
 DIVISIBLE = {
     Format.PARQUET: parquet_parts,
@@ -40,13 +41,15 @@ DIVISIBLE = {
     Format.MBOX: mbox_parts,
 }
 PACKED = (Format.COMPRESSED, Format.WIDE_TEXT, Format.TAR, Format.ZIP)
+FROM_MEMORY = (Format.MBOX, Format.MAIL, Format.TEXT, Format.BINARY)  # the rest need a file
+READ_AT_ONCE = 1 << 16
 DEEPEST_PACKING = 6
 MESSAGES_IN_A_TABLE = 2048
 
 
-def _head(entry: Entry) -> bytes:
+def _head(entry: Entry, size: int = HEAD_BYTES) -> bytes:
     try:
-        return entry.read(0, HEAD_BYTES)
+        return entry.read(0, size)
     except OSError as error:
         raise UserError(
             f"Cannot read {entry.source}: {error.strerror}. "
@@ -54,22 +57,28 @@ def _head(entry: Entry) -> bytes:
         ) from None
 
 
-def _one_message(entry: Entry, kind: Format, request: Request, head: bytes) -> Message:
+def _one_message(entry: Entry, kind: Format, request: Request) -> Message:
     if kind is Format.BINARY:
         raise UnreadableError("not a message or a table in a known format")
-    data = head if len(head) < HEAD_BYTES else entry.read()
+    data = entry.read()
     return read_mail(data, request) if kind is Format.MAIL else read_plain(decode(data))
 
 
 def read_file(entry: Entry, request: Request, depth: int = 0) -> Iterator[Item]:
-    if entry.data is not None:
+    head = _head(entry, READ_AT_ONCE)
+    kind = format_of(entry, head[:HEAD_BYTES])
+    if kind in FROM_MEMORY and len(head) < READ_AT_ONCE:
+        yield from _read(entry._replace(data=head, size=len(head)), kind, request, depth)
+    elif kind in FROM_MEMORY or entry.data is None:
+        yield from _read(entry, kind, request, depth)
+    else:
         with tempfile.NamedTemporaryFile(prefix="spamspark-") as file:
             file.write(entry.data)
             file.flush()
-            yield from read_file(entry._replace(path=file.name, data=None), request)
-        return
-    head = _head(entry)
-    kind = format_of(entry, head)
+            yield from _read(entry._replace(path=file.name, data=None), kind, request, depth)
+
+
+def _read(entry: Entry, kind: Format, request: Request, depth: int) -> Iterator[Item]:
     if kind in DIVISIBLE:
         for part in DIVISIBLE[kind](entry, request, SPAN_BYTES):
             yield from part.read()
@@ -82,7 +91,7 @@ def read_file(entry: Entry, request: Request, depth: int = 0) -> Iterator[Item]:
             for inner in files:
                 yield from read_file(inner, request, depth + 1)
     else:
-        yield message_or_reason(entry, lambda: _one_message(entry, kind, request, head))
+        yield message_or_reason(entry, lambda: _one_message(entry, kind, request))
 
 
 def parts_of(entry: Entry, request: Request, size: int) -> list[Part]:

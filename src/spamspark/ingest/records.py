@@ -1,5 +1,6 @@
 """Cutting a text file between records, so that tasks can read its parts side by side."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ class Dialect(NamedTuple):
     separator: int = NONE
     quote: int = NONE
     escape: int = NONE
+    padding: int = NONE  # passed over at the start of a field
 
 
 class Span(NamedTuple):
@@ -36,6 +38,11 @@ class BadQuoteError(ValueError):
 
 
 @compiled
+def _is_content(byte: int) -> bool:
+    return (byte != 32) & ((byte < 9) | (byte > 13))
+
+
+@compiled
 def _scan(
     chunk: NDArray[np.uint8], offset: int, dialect: Dialect, size: int, state: NDArray[np.int64]
 ) -> tuple[list[tuple[int, int, bool]], bool]:
@@ -49,7 +56,7 @@ def _scan(
             mode, filled = QUOTED, 1
         elif mode == QUOTED:
             mode = CLOSED if byte == dialect.quote else ESCAPED if byte == dialect.escape else mode
-            filled |= (mode == QUOTED) & (byte != 32) & (byte < 9 or byte > 13)
+            filled |= (mode == QUOTED) & _is_content(byte)
         elif byte == dialect.separator:
             mode = FIELD_START
         elif byte == 10 or byte == 13:
@@ -69,9 +76,9 @@ def _scan(
         elif mode == CLOSED and byte != 32:
             well_formed = False
             break
-        elif byte != 32:
+        elif mode != CLOSED and byte != dialect.padding:
             mode = UNQUOTED
-            filled |= byte < 9 or byte > 13
+            filled |= _is_content(byte)
     state[:] = mode, filled, records, record_start, span_start, line, quote_line
     return cuts, well_formed
 
@@ -95,7 +102,7 @@ def spans(entry: Entry, dialect: Dialect, size: int) -> list[Span]:
             if not chunk:
                 break
     cuts.append((offset, 0, False))
-    pairs = zip(cuts, cuts[1:], strict=False)
+    pairs = itertools.pairwise(cuts)
     return [
         Span(start, end, first, large)
         for (start, first, _), (end, _, large) in pairs

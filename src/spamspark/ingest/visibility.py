@@ -78,7 +78,7 @@ def simple_rules(sheet: str) -> dict[str, str]:
             continue
         for selector in map(str.strip, selectors.split(",")):
             if depth == 1 and re.fullmatch(r"[.#][\w-]+", selector):
-                rules[selector] = f"{rules.get(selector, '')[-1000:]};{text[:1000]}"
+                rules[selector] = f"{rules.get(selector, '')[-1000:]}{text[:1000]};"
             elif "display" in text or "font" in text or "visibility" in text:
                 doubtful.update(re.findall(r"[.#][\w-]+", selector))
         depth, selectors = max(depth - 1, 0), ""

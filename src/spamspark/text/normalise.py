@@ -46,6 +46,16 @@ def workspace(column: Strings) -> Cells:
 
 
 @compiled
+def _hangul_syllable(before: int, point: int) -> int:
+    """What Korean letters compose to, by the arithmetic of the Unicode standard, or else 0."""
+    if 0x1100 <= before <= 0x1112 and 0x1161 <= point <= 0x1175:
+        return 0xAC00 + ((before - 0x1100) * 21 + point - 0x1161) * 28
+    if 0xAC00 <= before <= 0xD7A3 and (before - 0xAC00) % 28 == 0 and 0x11A8 <= point <= 0x11C2:
+        return before + point - 0x11A7
+    return 0
+
+
+@compiled
 def _append(cell: int, table: Characters, out: Cells, size: int) -> int:
     """Append a folded character, unless it is invisible or merges with the one before."""
     before = out[size - 1]
@@ -54,6 +64,11 @@ def _append(cell: int, table: Characters, out: Cells, size: int) -> int:
     if kind(cell) == JOINER:
         after_emoji = kind(before) in (MARK, JOINER) and code(before) >= 0x2000
         if not (after_emoji or kind(before) == CURSIVE):
+            return size
+    elif kind(cell) == CURSIVE:
+        syllable = np.int64(_hangul_syllable(code(before), code(cell)))
+        if syllable:
+            out[size - 1] = table.cells[syllable]
             return size
     elif kind(cell) == ACCENT:
         pair = np.int64(code(before)) << 21 | code(cell)
@@ -73,7 +88,7 @@ def _fold(text: Bytes, table: Characters, out: Cells) -> tuple[int, bool]:
     cells = table.cells
     size, at, foreign = MARGIN, 0, False
     while at < len(text):
-        point = np.int64(text[np.uint64(at)])
+        point = int(np.int64(text[np.uint64(at)]))
         at += 1
         if (point < 0x80) & (point != AMPERSAND):
             cell = cells[np.uint64(point)]
@@ -88,7 +103,7 @@ def _fold(text: Bytes, table: Characters, out: Cells) -> tuple[int, bool]:
             while table.expansions[part]:
                 size = _append(table.expansions[part], table, out, size)
                 part += 1
-        elif kind(cell) in (ACCENT, JOINER, INVISIBLE):
+        elif kind(cell) in (ACCENT, JOINER, INVISIBLE, CURSIVE):
             size = _append(cell, table, out, size)
         else:
             out[size] = cell

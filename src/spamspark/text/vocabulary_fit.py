@@ -38,7 +38,7 @@ def fit_vocabulary(frame: DataFrame, settings: VocabularySettings) -> Vocabulary
         .orderBy(F.desc("messages"), "word")
         .limit(WORDS_FOR_A_TERM * settings.size)
     )
-    counts = dict(seen.collect())
+    counts: dict[str, int] = {row.word: row.messages for row in seen.collect()}
     # Add the other forms of each word, so that they map to its term when they are first met.
     for table in (lexicon("lemma_lookup"), lexicon("lexeme_norm")):
         roots = {table.get(word, word) for word in counts}

@@ -1,15 +1,14 @@
 """Running a function on Horovod ranks, which are the tasks of one Spark barrier stage."""
 
-import json
+import http.client
 import os
 import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
-import numpy as np
 from pyspark import BarrierTaskContext, SparkContext
 
 from spamspark.cluster.properties import LOOPBACK, is_local
@@ -17,6 +16,7 @@ from spamspark.errors import UserError
 
 Result = TypeVar("Result")
 
+MET = "met"  # the scope in which each rank says that it has found the others
 GLOO_TIMEOUT_SECONDS = 300
 EXECUTOR_WAIT_SECONDS = 30
 
@@ -25,7 +25,7 @@ def require_slots(context: SparkContext, ranks: int) -> None:
     """Spark would otherwise retry a barrier stage that cannot fit for ten minutes."""
     scala: Any = context._jsc.sc()
     profile = scala.resourceProfileManager().defaultResourceProfile()
-    alone = context.master.partition("[")[0] == "local"
+    alone = str(context.master).partition("[")[0] == "local"
     deadline = time.monotonic() + (0 if alone else EXECUTOR_WAIT_SECONDS)
     while (slots := scala.maxNumConcurrentTasks(profile)) < ranks:
         if time.monotonic() >= deadline:
@@ -37,16 +37,29 @@ def require_slots(context: SparkContext, ranks: int) -> None:
 
 
 @contextmanager
-def _rendezvous(address: str) -> Iterator[int]:
-    """Horovod's meeting point. It has no authentication, so it has one address and a short life."""
+def _rendezvous(address: str, ranks: int) -> Iterator[int]:
+    """Horovod's meeting point. It has no authentication, so it closes once the ranks have met.
+
+    It is on the driver, since ranks could pass a port around only with Spark's `allGather`,
+    after which a local Spark 3.5 never exits.
+    """
     from horovod.runner.http.http_server import RendezvousHandler, RendezvousHTTPServer
 
-    with RendezvousHTTPServer((address, 0), RendezvousHandler, False) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield server.server_address[1]
-        finally:
-            server.shutdown()
+    server, over = RendezvousHTTPServer((address, 0), RendezvousHandler, False), threading.Event()
+    server.timeout, server.daemon_threads = 0.05, True
+
+    def serve() -> None:
+        with server:
+            while not over.is_set() and len(server.cache.get(MET, ())) < ranks:
+                server.handle_request()
+
+    thread = threading.Thread(target=serve, daemon=True)
+    thread.start()
+    try:
+        yield server.server_address[1]
+    finally:
+        over.set()
+        thread.join()
 
 
 def _interface(address: str) -> str:
@@ -58,7 +71,7 @@ def _interface(address: str) -> str:
     raise RuntimeError(f"No network interface has the executor's address, {address}")
 
 
-def _gloo_variables(rank: int, hosts: list[str], port: int) -> dict[str, str]:
+def _gloo_variables(rank: int, hosts: list[str], driver: tuple[str, int]) -> dict[str, str]:
     """Where this rank stands among all ranks, on its host, and among hosts."""
     local_ranks = [hosts[:other].count(host) for other, host in enumerate(hosts)]
     peers = [other for other, local in enumerate(local_ranks) if local == local_ranks[rank]]
@@ -72,15 +85,15 @@ def _gloo_variables(rank: int, hosts: list[str], port: int) -> dict[str, str]:
         "CROSS_SIZE": len(peers),
         "CONTROLLER": "gloo",
         "CPU_OPERATIONS": "gloo",
-        "GLOO_RENDEZVOUS_ADDR": hosts[0],
-        "GLOO_RENDEZVOUS_PORT": port,
+        "GLOO_RENDEZVOUS_ADDR": driver[0],
+        "GLOO_RENDEZVOUS_PORT": driver[1],
         "GLOO_IFACE": _interface(hosts[rank]),
         "GLOO_TIMEOUT_SECONDS": GLOO_TIMEOUT_SECONDS,
     }
     return {f"HOROVOD_{name}": str(value) for name, value in values.items()}
 
 
-def _on_rank(function: Callable[[], Result], loopback: bool) -> Result:
+def _on_rank(function: Callable[[], Result], driver: tuple[str, int]) -> Result:
     task = BarrierTaskContext.get()
     rank, threads = task.partitionId(), str(task.cpus())
     os.environ.update(
@@ -91,15 +104,14 @@ def _on_rank(function: Callable[[], Result], loopback: bool) -> Result:
     import keras
 
     keras.backend.clear_session()  # Spark reuses Python workers
-    host = task.getTaskInfos()[rank].address.rpartition(":")[0]
-    address = LOOPBACK if loopback else socket.gethostbyname(host)
+    names = (info.address.rpartition(":")[0] for info in task.getTaskInfos())
+    hosts = [LOOPBACK if driver[0] == LOOPBACK else socket.gethostbyname(name) for name in names]
+    os.environ.update(_gloo_variables(rank, hosts, driver))
     try:
-        with ExitStack() as meeting:
-            port = meeting.enter_context(_rendezvous(address)) if rank == 0 else 0
-            everyone = [json.loads(said) for said in task.allGather(json.dumps([address, port]))]
-            os.environ.update(_gloo_variables(rank, [host for host, _ in everyone], everyone[0][1]))
-            hvd.init()
-            hvd.allreduce(np.zeros(1))  # returns once every rank has finished meeting
+        hvd.init()
+        with closing(http.client.HTTPConnection(*driver, timeout=GLOO_TIMEOUT_SECONDS)) as meeting:
+            meeting.request("PUT", f"/{MET}/{rank}", b"")
+            meeting.getresponse()
         return function()
     finally:
         hvd.shutdown()
@@ -108,6 +120,10 @@ def _on_rank(function: Callable[[], Result], loopback: bool) -> Result:
 def run_on_ranks(context: SparkContext, ranks: int, function: Callable[[], Result]) -> list[Result]:
     """Call `function` on every rank, with Horovod ready. Return the results in rank order."""
     require_slots(context, ranks)
-    loopback = is_local(context.master)
-    stage = context.parallelize(range(ranks), ranks).barrier()
-    return stage.mapPartitions(lambda _: [_on_rank(function, loopback)]).collect()
+    conf, host, bound = context.getConf(), LOOPBACK, LOOPBACK
+    if not is_local(context.master):
+        host = conf.get("spark.driver.host", socket.getfqdn())
+        bound = conf.get("spark.driver.bindAddress", host)
+    with _rendezvous(bound, ranks) as port:
+        stage = context.parallelize(range(ranks), ranks).barrier()
+        return stage.mapPartitions(lambda _: [_on_rank(function, (host, port))]).collect()

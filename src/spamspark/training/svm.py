@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamspark.compiled import compiled
-from spamspark.features.hashing import Buckets, Features
+from spamspark.features.hashing import TEXT_BUCKETS, Buckets, Features
 
 Table = NDArray[np.float32]
 
 # Added to each squared length: about one rare feature. Without it, a text with a single
 # known feature would be scaled up until that feature decided it.
 LENGTH_FLOOR = 25.0
+# A mail has about a tenth as many header features as text features, which would drown them.
+MAIL_EMPHASIS = 6.0
 TOLERANCE = 0.02
 # Most messages lie far beyond the margin, so each full pass is followed by passes over the rest.
 PASSES_OVER_ACTIVE = 4
@@ -33,6 +35,7 @@ def squared_scales(ham: NDArray[np.int64], spam: NDArray[np.int64]) -> NDArray[n
     idf = np.log((1 + total) / (1 + ham + spam), dtype=np.float32) + 1
     odds = np.log((spam / all_spam + 2 / total) / (ham / all_ham + 2 / total), dtype=np.float32)
     scales[seen] = idf * np.sqrt(idf) * (np.abs(odds) + 0.3)
+    scales[TEXT_BUCKETS:] *= MAIL_EMPHASIS
     return scales
 
 

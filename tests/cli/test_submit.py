@@ -1,0 +1,114 @@
+import ipaddress
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import suppress
+
+import psutil
+import pyarrow.parquet as pq
+import pytest
+from support import CHECKOUT, SAMPLE, SPAMSPARK, SUBMIT, contents, run, write
+
+import spamspark
+from spamspark.cli.main import parse
+from spamspark.cli.submit import spark_submit, split_arguments
+
+
+def addresses_used_by(process):
+    found = set()
+    with suppress(psutil.Error):
+        for member in psutil.Process(process.pid).children(recursive=True):
+            for link in member.net_connections("inet"):
+                found |= {end.ip for end in (link.laddr, link.raddr) if end}
+    return {getattr(ip, "ipv4_mapped", None) or ip for ip in map(ipaddress.ip_address, found)}
+
+
+def test_the_pipeline_runs_on_the_sample_and_uses_only_loopback(tmp_path):
+    spamspark.spark_nlp_jars()  # fetching them is set-up, and does reach the network
+    addresses = set()
+    with subprocess.Popen(
+        [SUBMIT, "pipeline", "--json"], cwd=tmp_path, stdout=subprocess.PIPE
+    ) as job:
+        while job.poll() is None:
+            addresses |= addresses_used_by(job)
+            time.sleep(0.1)
+        summary = json.load(job.stdout)
+    assert addresses
+    assert [ip for ip in addresses if not ip.is_loopback] == []
+    first, second = summary["details"]["rank_digests"]
+    assert (summary["method"], first) == ("topic-lstm", second)
+    scores = pq.read_table(tmp_path / "spamspark-pipeline").to_pylist()
+    right = sum((row["score"] >= 0.5) == row["label"] for row in scores)
+    assert right / len(scores) == summary["accuracy"] > 0.8
+    assert spamspark.load(tmp_path / "spamspark-pipeline").model_id == scores[0]["model_id"]
+
+
+def test_the_demo_runs_on_executors_in_other_processes(tmp_path):
+    done = run(SUBMIT, "--master", "local-cluster[1,2,1024]", "demo", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert f"On {len(pq.read_table(tmp_path / 'spamspark-demo'))} held-out messages" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "stop"),
+    [("train", signal.SIGKILL), ("score", signal.SIGKILL), ("score", signal.SIGTERM)],
+)
+def test_killing_a_job_leaves_the_earlier_result(model, tmp_path, name, stop):
+    target = tmp_path / "results" / "out"
+    arguments = ["--model", target] if name == "train" else ["--model", model, "--output", target]
+    assert run(SPAMSPARK, name, SAMPLE, *arguments).returncode == 0
+    before = contents(target)
+    larger = write(
+        tmp_path / "more.tsv", "".join(SAMPLE.read_text("utf-8").splitlines(True)[1:]) * 2000
+    )
+    variables = os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen(
+        [SPAMSPARK, name, larger, *arguments], start_new_session=True, env=variables
+    ) as job:
+        while len(os.listdir(target.parent)) == 1 and job.poll() is None:
+            time.sleep(0.05)
+        time.sleep(1)
+        (os.killpg if stop == signal.SIGKILL else os.kill)(job.pid, stop)
+    assert job.returncode != 0
+    assert contents(target) == before
+    assert stop == signal.SIGKILL or os.listdir(target.parent) == ["out"]
+
+
+def test_spark_options_pass_through_and_a_cluster_gets_the_code(tmp_path):
+    typed = "--master=yarn --name train -c a=b=c --py-files x.zip --supervise "
+    typed += "train in --model m --set spark.a=1"
+    given, options, rest = split_arguments(typed.split())
+    line, variables = spark_submit(parse(rest), given, options, tmp_path)
+    assert line[-3:] == ["--name", "train", "--supervise"]
+    assert {
+        "spark.master=yarn",
+        "a=b=c",
+        "spark.a=1",
+        f"spark.submit.pyFiles=x.zip,{tmp_path}/spamspark.zip",
+    } <= set(line)
+    assert not any("127.0.0.1" in word for word in line)
+    assert variables.get("SPARK_LOCAL_IP") == os.environ.get("SPARK_LOCAL_IP")
+
+
+@pytest.mark.parametrize("launcher", [SUBMIT, SPAMSPARK])
+@pytest.mark.parametrize("version", [None, "25.0.1"])
+def test_a_missing_or_unusable_java_gets_one_line(tmp_path, launcher, version):
+    if version:
+        write(
+            tmp_path / "bin" / "java", f"#!/bin/sh\necho 'openjdk version \"{version}\"' >&2\n"
+        ).chmod(0o755)
+    done = run(launcher, "demo", cwd=tmp_path, env=os.environ | {"JAVA_HOME": str(tmp_path)})
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+    assert "install Java 17" in done.stderr
+
+
+def test_the_wrong_python_gets_one_line(tmp_path):
+    shutil.copytree(CHECKOUT / "tools", tmp_path / "tools")
+    for name in ("submit.sh", "pyproject.toml", "constraints.txt"):
+        shutil.copy(CHECKOUT / name, tmp_path)
+    done = run(tmp_path / "submit.sh", "demo", env=os.environ | {"PYTHON": "false"})
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+    assert "Install Python 3.11" in done.stderr

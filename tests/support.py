@@ -1,0 +1,79 @@
+"""Short ways to call the product, and inputs that several tests share."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+
+import spamspark
+from spamspark.features.hashing import hashed_features
+from spamspark.ingest.entry import MESSAGE_SCHEMA, Request
+from spamspark.ingest.listing import list_files
+from spamspark.ingest.reader import parts_of, read_file, sorted_out
+from spamspark.settings import InputSettings, combine
+from spamspark.workflows.job import Job
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+SAMPLE = Path(spamspark.__file__).parent / "sample" / "model-written-sample.tsv"
+SPAMSPARK = Path(sys.executable).with_name("spamspark")
+SUBMIT = CHECKOUT / "submit.sh"
+
+
+def sample():
+    """The bundled messages, read without the product's reader."""
+    rows = [line.split("\t") for line in SAMPLE.read_text("utf-8").splitlines()[1:]]
+    return [text for _, text in rows], [int(label == "spam") for label, _ in rows]
+
+
+def job(spark, name, inputs, output=None, settings=None):
+    return Job(name, spark, combine(settings or {}), list(map(str, inputs)), output and str(output))
+
+
+def run(*command, stdin="", **options):
+    words = list(map(str, command))
+    return subprocess.run(
+        words, input=stdin, capture_output=True, text=True, timeout=900, **options
+    )
+
+
+def read_all(*paths, labels="optional", part_bytes=None, **settings):
+    """Messages and quarantined rows, as dicts, with no Spark."""
+    request = Request(InputSettings(**settings), tuple(MESSAGE_SCHEMA.names), labels)
+    good, bad = [], []
+    for entry in list_files(list(map(str, paths))):
+        if part_bytes:
+            items = (item for part in parts_of(entry, request, part_bytes) for item in part.read())
+        else:
+            items = read_file(entry, request)
+        for messages, quarantined in sorted_out(items, request):
+            good += messages.to_pylist()
+            bad += quarantined.to_pylist()
+    return good, bad
+
+
+def read(*paths, **options):
+    good, bad = read_all(*paths, **options)
+    assert bad == []
+    return good
+
+
+def pairs(*paths, **options):
+    return [(message["text"], message["label"]) for message in read(*paths, **options)]
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def features(text, mail_features=None):
+    table = pa.table({"text": [text], "mail_features": [mail_features]})
+    return set(hashed_features(table).buckets.tolist())
+
+
+def contents(folder):
+    return {
+        path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
