@@ -45,6 +45,8 @@ DECORATED = re.compile(
 )
 UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "YI ")
 FOREIGN = ("CYRILLIC", "GREEK", "ARMENIAN", "CHEROKEE")
+# Phones and word processors put these in place of the plain marks.
+TYPESET = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014", "''\"\"---")
 JOINERS = {0x200C, 0x200D, 0xFE0F}
 BLANK_LETTERS = {0x034F, 0x115F, 0x1160, 0x17B4, 0x17B5, 0x3164, 0xFFA0}
 
@@ -79,6 +81,7 @@ def fold(character: str) -> str:
     if kind_of(character) in (table.SPACE, table.INVISIBLE, table.ACCENT):
         return " " if kind_of(character) == table.SPACE else character
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", character).casefold())
+    folded = folded.translate(TYPESET)
     # The kernels size their buffers by bytes, so nothing may outgrow its own encoding.
     return folded if len(folded) <= len(character.encode(errors="replace")) else character
 

@@ -106,3 +106,13 @@ def test_odd_file_names_and_empty_files_are_messages(tmp_path):
 def test_nothing_to_read_is_an_error(tmp_path, name, said):
     with pytest.raises(UserError, match=said):
         read(tmp_path / name)
+
+
+def test_a_letter_with_commas_is_one_message_whatever_its_name(tmp_path):
+    letter = "Hello, text\nme when you land\nsee you soon\n"
+    assert pairs(write(tmp_path / "ham" / f"a{'1' * 60}x", letter)) == [(letter, 0)]
+
+
+def test_an_input_of_no_bytes_is_an_error_not_an_empty_result(tmp_path):
+    with pytest.raises(UserError, match="0 bytes"):
+        read(write(tmp_path / "a.csv", ""))

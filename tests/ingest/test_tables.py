@@ -223,3 +223,20 @@ def test_unknown_labels_are_listed_and_never_guessed(tmp_path, header):
         read(path)
     assert [label for _, label in pairs(path, spam_labels=("Red",))] == [1, 0, 1, 0]
     assert len(read(path, labels="ignored")) == 4
+
+
+def test_a_message_that_looks_like_a_column_name_is_not_taken_for_a_header(tmp_path):
+    lines = [f"line number {n} here" for n in range(8)] + ["Message", "the last line"]
+    assert [text for text, _ in pairs(write(tmp_path / "a.csv", "\n".join(lines)))] == lines
+    assert pairs(write(tmp_path / "b", "ham\tok, text\nspam\twin\n")) == [
+        ("ok, text", 0),
+        ("win", 1),
+    ]
+
+
+def test_one_column_under_an_unknown_name_is_asked_about(tmp_path):
+    path = write(tmp_path / "a.csv", "amount\n12\n13\n")
+    with pytest.raises(UserError, match="no text column"):
+        read(path)
+    assert len(read(path, text_column="amount")) == 2
+    assert len(read(path, text_column="1")) == 3

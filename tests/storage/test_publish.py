@@ -106,3 +106,9 @@ def test_a_kill_between_two_renames_loses_nothing(tmp_path):
     assert current(tmp_path / "out") == b"first"
     publish(tmp_path / "out", b"third")
     assert current(tmp_path / "out") == b"third"
+
+
+def test_the_working_folder_is_refused_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UserError, match="Name a folder inside it"):
+        publish(".", b"scores")

@@ -39,6 +39,7 @@ def normalised(text):
         ("ꜰʀᴇᴇ", "free"),
         ("🅵🆁🅴🅴", "free"),
         ("f\u0336r\u0336e\u0336e\u0336", "free"),
+        ("\u201cit\u2019s\xa0free\u201d", '"it\'s free"'),
         ("&#102;r&#x65;e", "free"),
     ],
 )

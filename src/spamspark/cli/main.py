@@ -1,6 +1,7 @@
 """Running a command: standard output, standard error and the exit code."""
 
 import importlib.util
+import io
 import json
 import logging
 import os
@@ -113,6 +114,8 @@ def exit_after(run: Callable[[Sequence[str]], int], arguments: Sequence[str]) ->
     logging.getLogger("spamspark").addHandler(handler)
     logging.getLogger("spamspark").setLevel(logging.INFO)
     logging.getLogger().addHandler(logging.NullHandler())  # Py4J logs tracebacks when stopped
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # ids and paths, in an ASCII locale
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         code = run(arguments)

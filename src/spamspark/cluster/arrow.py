@@ -4,17 +4,21 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import pyarrow as pa
+from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 TableFunction = Callable[[pa.Table], pa.Table]
 
+# The operating system caches these files. In the JVM's heap they would crowd out partial results.
+ON_DISK = StorageLevel.DISK_ONLY
+
 
 @contextmanager
 def cached(frame: DataFrame) -> Iterator[DataFrame]:
     try:
-        yield frame.persist()
+        yield frame.persist(ON_DISK)
     finally:
         frame.unpersist()
 

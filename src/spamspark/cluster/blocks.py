@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import pyarrow as pa
-from pyspark import RDD, StorageLevel
+from pyspark import RDD
 from pyspark.sql import DataFrame
 
-from spamspark.cluster.arrow import TableFunction, map_stream
+from spamspark.cluster.arrow import ON_DISK, TableFunction, map_stream
 
 Sum = TypeVar("Sum")
 
@@ -73,7 +73,7 @@ class Blocks:
 
     def __enter__(self) -> "Blocks":
         """Keep the blocks on the executors until the `with` ends."""
-        self.chunks.persist(StorageLevel.MEMORY_AND_DISK)
+        self.chunks.persist(ON_DISK)
         return self
 
     def __exit__(self, *_: Any) -> None:

@@ -145,7 +145,8 @@ class LocalPlace(ArrowPlace):
     def children(self) -> Iterator[Child]:
         with os.scandir(self.path) as entries:  # PyArrow rejects names that are not UTF-8
             for entry in entries:
-                status = entry.stat(follow_symlinks=os.path.exists(entry.path))
+                is_broken_link = entry.is_symlink() and not os.path.exists(entry.path)
+                status = entry.stat(follow_symlinks=not is_broken_link)
                 yield Child(entry.name, entry.is_dir(), status.st_size, status.st_mtime)
 
     def matches(self) -> list[Self]:

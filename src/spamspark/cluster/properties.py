@@ -6,8 +6,10 @@ from collections.abc import Mapping
 
 LOOPBACK = "127.0.0.1"
 
-# These can be set in a running session, and make Parquet dates the same on every machine.
+# These can be set in a running session.
 SQL_PROPERTIES = {
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "2048",  # Spark 3 has no limit in bytes
+    # The same Parquet dates on every machine.
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
@@ -21,12 +23,13 @@ def is_local(master: str | None) -> bool:
 def default_properties(master: str) -> dict[str, str]:
     properties = {"spark.ui.showConsoleProgress": "false"}
     if is_local(master):
+        cores = os.cpu_count() or 1
         properties |= {
             "spark.driver.bindAddress": LOOPBACK,
             "spark.driver.host": LOOPBACK,
-            "spark.driver.memory": "2g",
+            "spark.driver.memory": f"{max(2, cores // 2)}g",  # the driver runs every task too
             "spark.ui.enabled": "false",
-            "spark.sql.shuffle.partitions": str(os.cpu_count() or 1),
+            "spark.sql.shuffle.partitions": str(cores),
         }
     return properties
 

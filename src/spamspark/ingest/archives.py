@@ -16,8 +16,8 @@ from typing import IO, Any
 
 from spamspark.errors import UserError
 from spamspark.ingest.decoding import detect
-from spamspark.ingest.entry import LARGEST_MESSAGE, Entry
-from spamspark.ingest.folders import is_passed_over, labelled
+from spamspark.ingest.entry import LARGEST_MESSAGE, Entry, Request
+from spamspark.ingest.folders import is_passed_over, labels_in
 from spamspark.ingest.formats import HEAD_BYTES, Format, format_of
 
 # Text packs about 5 to 1, and repeated text 100 to 1. Only a bomb goes far beyond.
@@ -37,13 +37,17 @@ _DAMAGE = (
 class _Unpacker:
     """Members get made-up file names, so no path in an archive is ever written to."""
 
-    def __init__(self, archive: Entry, folder: str) -> None:
-        self.archive, self.folder = archive, folder
+    def __init__(self, archive: Entry, folder: str, request: Request) -> None:
+        self.archive, self.folder, self.request = archive, folder, request
         self.room = max(ALWAYS_ALLOWED, MOST_EXPANSION * archive.size)
 
     def store(self, stream: IO[bytes], entry: Entry) -> Entry:
         chunk, size = stream.read(HEAD_BYTES), 0
-        is_one_message = format_of(entry, chunk) in (Format.MAIL, Format.TEXT, Format.BINARY)
+        is_one_message = format_of(entry, chunk, self.request) in (
+            Format.MAIL,
+            Format.TEXT,
+            Format.BINARY,
+        )
         descriptor, path = tempfile.mkstemp(dir=self.folder)
         with open(descriptor, "wb") as file:
             while chunk and not (is_one_message and size > LARGEST_MESSAGE):
@@ -84,16 +88,17 @@ class _Unpacker:
         for inside in files:
             for folder, name in _steps(inside):
                 siblings[folder].add(name)
-        wanted = {
-            inside: files[inside]
-            for inside in sorted(files)
-            if not any(
-                name != ".."
-                and is_passed_over(name, f"{folder}{name}/" in siblings, siblings[folder])
+
+        def is_wanted(inside: str) -> bool:
+            return not any(
+                is_passed_over(name, f"{folder}{name}/" in siblings, siblings[folder])
                 for folder, name in _steps(inside)
+                if name != ".."
             )
-        }
-        return labelled(wanted, archive.label, Entry.read)
+
+        wanted = filter(is_wanted, sorted(files))
+        labels = labels_in(wanted, archive.label, lambda inside: files[inside].read())
+        return [files[inside]._replace(label=label) for inside, label in labels.items()]
 
 
 def _steps(path: str) -> Iterator[tuple[str, str]]:
@@ -102,10 +107,10 @@ def _steps(path: str) -> Iterator[tuple[str, str]]:
 
 
 @contextmanager
-def unpacked(entry: Entry, kind: Format) -> Iterator[list[Entry]]:
+def unpacked(entry: Entry, kind: Format, request: Request) -> Iterator[list[Entry]]:
     """The plain files inside `entry`, which last until the block ends."""
     with tempfile.TemporaryDirectory(prefix="spamspark-") as folder:
-        unpacker = _Unpacker(entry, folder)
+        unpacker = _Unpacker(entry, folder, request)
         try:
             if kind is Format.COMPRESSED:
                 inner = entry._replace(name=re.sub(r"(?i)\.(gz|bz2|xz)$", "", entry.name))

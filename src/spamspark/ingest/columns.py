@@ -17,7 +17,7 @@ from spamspark.ingest.labels import read_labels
 USUAL_NAMES = {
     "text": "text message body content sms comment msg messagetext messagebody emailtext emailbody "
     "smstext commenttext textcontent messages comments tweet review teks texto texte pesan "
-    "mensaje nachricht v2 email mail",
+    "mensaje nachricht v2",
     "label": "label labels class isspam spam spamham hamspam labelnum target category v1 y "
     "emailtype type",
     "id": "id messageid msgid commentid emailid smsid uuid uid",

@@ -5,52 +5,26 @@ import functools
 import io
 import itertools
 import re
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
 from spamspark.errors import UserError
 from spamspark.ingest.decoding import file_encoding
 from spamspark.ingest.entry import LARGEST_MESSAGE, TOO_LARGE, Entry, Message, Part, Request
-from spamspark.ingest.grid import MOST_TITLE_ROWS, SAMPLE_ROWS, Grid, names_text, without_blanks
+from spamspark.ingest.grid import SAMPLE_ROWS, Grid, without_blanks
 from spamspark.ingest.records import NONE, BadQuoteError, Dialect, Span, spans
+from spamspark.ingest.separators import separator_of
 
 SNIFFED_BYTES = 64 << 10
 QUOTE, BACKSLASH, SPACE = b'"\\ '
-
-
-def _sniffed(lines: list[str]) -> str:
-    import duckdb
-
-    query = "SELECT Delimiter FROM sniff_csv(?, strict_mode = false, ignore_errors = true)"
-    offline: dict[str, Any] = {"threads": 1, "autoinstall_known_extensions": False}
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=offline) as database:
-        file = Path(folder, "sample.csv")
-        file.write_text("".join(lines), "utf-8")
-        try:
-            return str(database.execute(query, [str(file)]).fetchall()[0][0])
-        except duckdb.Error:
-            return ","
-
-
-def _separator(lines: list[str], request: Request) -> str:
-    """The one beside the text column's name in the header. With no such name, DuckDB's choice."""
-    for line in lines[:MOST_TITLE_ROWS]:
-        for separator in "\t,;|":
-            names = [name.strip().strip('"') for name in line.split(separator)]
-            if len(names) > 1 and names_text(names, request) and max(map(len, names)) < 60:
-                return separator
-    return _sniffed(lines)
 
 
 def _spans(entry: Entry, encoding: str, request: Request, size: int) -> tuple[Dialect, list[Span]]:
     """Take the first quoting under which the whole file is well formed."""
     sample = io.StringIO(entry.read(0, SNIFFED_BYTES).decode(encoding, "replace"), newline=None)
     lines = [line for line in sample if line.strip()]
-    separator = _separator(lines[:-1] if entry.size > SNIFFED_BYTES else lines, request)
+    separator = separator_of(lines[:-1] if entry.size > SNIFFED_BYTES else lines, request)
     is_padded = all(line.partition(separator)[2].startswith(" ") for line in lines[:2])
     plain = Dialect(ord(separator), padding=SPACE if is_padded else NONE)
     # Quotes doubled, as RFC 4180 has it, or escaped, as Spark writes them. Tabs need none.

@@ -5,7 +5,6 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable
 
-from spamspark.ingest.entry import Entry
 from spamspark.ingest.labels import label_of_word
 
 _NOT_A_MESSAGE = re.compile(
@@ -15,8 +14,9 @@ _NOT_A_MESSAGE = re.compile(
     re.IGNORECASE,
 )
 # `easy_ham_2` and `spam-train` name a class. `enron_spam`, the name of a corpus, does not.
-_QUALIFIER = r"(?:\d+|easy|hard|train|training|test|valid|validation|dev|new|old|all|inbox)"
+_QUALIFIER = r"(?:\d++|easy|hard|train|training|test|valid|validation|dev|new|old|all|inbox)"
 _CLASS_NAME = re.compile(rf"\.?(?:{_QUALIFIER}[ ._-]*)*(.+?)(?:[ ._-]*{_QUALIFIER})*(?:\.mbox)?")
+_LING_HAM = re.compile(r"\d++-\d++msg\d*\.txt")
 _INDEX_LINE = re.compile(r"(spam|ham)[ \t]+(\S.*?)\s*", re.IGNORECASE)
 
 
@@ -38,7 +38,7 @@ def _label(inside: str) -> int | None:
     *folders, file = inside.split("/")
     if file.startswith("spmsg"):  # Ling-Spam
         return 1
-    if re.fullmatch(r"\d+-\d+msg\d*\.txt", file):
+    if _LING_HAM.fullmatch(file):
         return 0
     is_mailbox = file.lower().endswith((".mbox", ".mbox.gz")) or "." not in file
     names = [*folders, file.removesuffix(".gz")] if is_mailbox else folders
@@ -58,21 +58,16 @@ def read_index(data: bytes, folder: str) -> dict[str, int] | None:
     return {path: int(line[1].lower() == "spam") for path, line in zip(paths, found, strict=True)}
 
 
-def labelled(
-    files: dict[str, Entry], root_label: int | None, read: Callable[[Entry], bytes]
-) -> list[Entry]:
-    """Label the files of one tree, given by their paths inside it, and drop its indexes."""
-    indexed: dict[str, int] = {}
-    indexes = set()
-    for inside, entry in files.items():
-        folder, name = posixpath.split(inside)
-        if name == "index" and (index := read_index(read(entry), folder)):
-            indexed |= index
-            indexes.add(inside)
-    own = {inside: indexed.get(inside, _label(inside)) for inside in files if inside not in indexes}
-    # A root named `spam` that has classes inside it is the name of a collection.
-    fallback = None if 0 in own.values() else root_label
-    return [
-        files[inside]._replace(label=fallback if label is None else label)
-        for inside, label in own.items()
-    ]
+def labels_in(
+    paths: Iterable[str], root_label: int | None, read: Callable[[str], bytes]
+) -> dict[str, int | None]:
+    """The label of each file in one tree, by its path inside it. Indexes are left out."""
+    labels = {inside: _label(inside) for inside in paths}
+    for inside in [inside for inside in labels if inside == "index" or inside.endswith("/index")]:
+        if index := read_index(read(inside), posixpath.dirname(inside)):
+            labels |= {listed: label for listed, label in index.items() if listed in labels}
+            del labels[inside]
+    # A root named `spam` that has ham inside it is the name of a collection.
+    if root_label is None or 0 in labels.values():
+        return labels
+    return {inside: root_label if label is None else label for inside, label in labels.items()}

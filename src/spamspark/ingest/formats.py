@@ -5,8 +5,8 @@ import re
 from enum import Enum, auto
 
 from spamspark.ingest.columns import usual
-from spamspark.ingest.entry import Entry
-from spamspark.ingest.labels import label_of, label_of_word
+from spamspark.ingest.entry import Entry, Request
+from spamspark.ingest.separators import beside_labels, in_header
 
 HEAD_BYTES = 4096
 
@@ -35,6 +35,7 @@ BY_SUFFIX = {
 }
 _COMPRESSED = re.compile(rb"\x1f\x8b\x08|BZh\d1AY&SY|\xfd7zXZ\0")
 _WIDE = re.compile(rb"\xff\xfe|\xfe\xff|\0\0\xfe\xff|(?:[^\0]\0){4}|(?:\0[^\0]){4}")
+_CONTROLS = bytes([*range(9), *range(14, 27), *range(28, 32)])
 _MBOX = re.compile(rb"From [^\n]*+\n(?:[!-9;-~]++:|>From )")
 _HEADERS = re.compile(rb"(?:[!-9;-~]++[ \t]*:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)++")
 _MAIL_HEADER = re.compile(
@@ -44,26 +45,17 @@ _MAIL_HEADER = re.compile(
 )
 
 
-def _looks_like_a_table(head: bytes) -> bool:
-    """A header that names a text column, or a label at one end of most lines."""
-    lines = head.decode(errors="replace").strip().splitlines()[:20]
-    rows = [
-        [cell.strip('" ') for cell in re.split(r"[\t,;|]", line)] for line in lines if line.strip()
-    ]
-    if (
-        len(rows) > 1
-        and len(rows[0]) > 1
-        and usual(rows[0], "text")
-        and max(map(len, rows[0])) < 30
-    ):
-        return True
-    ends = [(row[0], row[-1]) for row in rows if len(row) > 1]
-    labelled = sum(any(label_of(cell) is not None for cell in pair) for pair in ends)
-    by_word = any(label_of_word(cell) is not None for pair in ends for cell in pair)
-    return 2 * labelled > len(rows) and (by_word or labelled > 2)
+def _looks_like_a_table(head: bytes, request: Request) -> bool:
+    """A header that names a text column above rows like it, or a label on most lines."""
+    lines = [line for line in head.decode(errors="replace").splitlines() if line.strip()]
+    if separator := in_header(lines[:1], request):
+        names, rows = lines[0].split(separator), sum(separator in line for line in lines[1:])
+        if 2 * rows >= len(lines) or usual(names, "label") or usual(names, "id"):
+            return True
+    return beside_labels(lines) is not None
 
 
-def format_of(entry: Entry, head: bytes) -> Format:
+def format_of(entry: Entry, head: bytes, request: Request) -> Format:
     by_name = BY_SUFFIX.get(entry.name[entry.name.rfind(".") :].lower())
     if head.startswith(b"PAR1") and b"\0" in head:
         return Format.PARQUET
@@ -90,8 +82,8 @@ def format_of(entry: Entry, head: bytes) -> Format:
         return Format.MAIL
     if head[:8].lower() == b"subject:":
         return Format.TEXT
-    if head.count(b"\0") > len(head) // 100:
+    if head.startswith(b"%PDF") or len(head.translate(None, _CONTROLS)) < 0.95 * len(head):
         return Format.BINARY
     if re.match(rb'\{\s*"[^\n]*\}\r?(\n|$)|\{\s*"[^\n]{4000}', head):
         return Format.JSON
-    return Format.DELIMITED if _looks_like_a_table(head) else Format.TEXT
+    return Format.DELIMITED if _looks_like_a_table(head, request) else Format.TEXT

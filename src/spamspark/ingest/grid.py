@@ -15,6 +15,7 @@ from spamspark.ingest.labels import label_of, label_of_word
 Row = Sequence[str]
 
 SAMPLE_ROWS = 200
+FEW_TITLE_ROWS = 3
 MOST_TITLE_ROWS = 20
 MOST_CLASSES = 5
 WORDS_IN_A_NAME = 3
@@ -42,7 +43,11 @@ def _header_row(rows: Sequence[Row], request: Request) -> int | None:
         # `spam` can name a column. `ham` cannot, nor can `spam` stand above the header.
         if 0 in labels or 1 in labels[: -len(top[number])]:
             return None
-        if not (is_wide and _filled(top[number]) == 1 and number < named[-1]):
+        width = _filled(top[number])
+        is_title = is_wide and width == 1 and number < named[-1]
+        # Far down, under rows as wide as itself, it is a message that happens to say "text".
+        is_under_titles = number <= FEW_TITLE_ROWS or max(map(_filled, top[:number])) < width
+        if is_under_titles and not is_title:
             return number
     return None
 
@@ -61,6 +66,38 @@ def _guess(rows: Sequence[Row]) -> tuple[int, int | None]:
     return text, label
 
 
+def _names_in(header: Row) -> list[str]:
+    names = [cell.strip() for cell in header]
+    while len(names) > 1 and (not names[-1] or names[-1].startswith("Unnamed: ")):
+        names.pop()
+    return names
+
+
+def _without_usual_names(
+    rows: Sequence[Row], request: Request
+) -> tuple[list[str], int, dict[str, str]]:
+    """The names of the columns, the rows before the first message, and the roles by content."""
+    is_wide = 2 * sum(_filled(row) > 1 for row in rows) > len(rows)
+    top = next(at for at, row in enumerate(rows) if _filled(row) > 1) if is_wide else 0
+    text, label = _guess(rows[top:]) if is_wide else (0, None)
+    width = max(min(map(len, rows[top:])), text + 1, (label or 0) + 1)
+    first, *rest = ([*row, *[""] * width] for row in rows[top:])
+    by_position = (request.settings.text_column or "").isdecimal()
+    if label is not None:
+        repeats = any(row[label] == first[label] for row in rest)
+        is_message = repeats or label_of(first[label]) is not None
+    else:
+        words = len((first[text] if is_wide else " ".join(first)).split())
+        is_message = words > WORDS_IN_A_NAME if is_wide else words > 1 or by_position
+    if not is_message and not by_position:
+        return _names_in(rows[top]), top + 1, {}
+    names = [str(at + 1) for at in range(width)]
+    roles = {"text": names[text]} | ({} if label is None else {"label": names[label]})
+    # A narrow row above is a title, unless it is a label whose message is empty.
+    titles = 0 if label is None else sum(label_of(row[0]) is None for row in rows[:top])
+    return names, titles if is_message else top + 1, roles
+
+
 @dataclass(frozen=True)
 class Grid:
     layout: Layout
@@ -74,29 +111,10 @@ class Grid:
         cls, rows: Sequence[Row], entry: Entry, request: Request, separator: str | None
     ) -> "Grid":
         """Work out the columns from the first rows that are not blank."""
-        guessed, header = {}, _header_row(rows, request)
-        if header is None:
-            several = 2 * sum(_filled(row) > 1 for row in rows) > len(rows)
-            top = next(at for at, row in enumerate(rows) if _filled(row) > 1) if several else 0
-            text, label = _guess(rows[top:])
-            first, *rest = ([*row, *[""] * (max(text, label or 0) + 1)] for row in rows[top:])
-            if label is None:
-                is_message = len(first[text].split()) > WORDS_IN_A_NAME or not several
-            else:
-                repeats = any(row[label] == first[label] for row in rest)
-                is_message = repeats or label_of(first[label]) is not None
-            if is_message or (request.settings.text_column or "").isdecimal():
-                width = max(min(map(len, rows[top:])), text + 1, (label or 0) + 1)
-                names, skipped = [str(at + 1) for at in range(width)], (not is_message) * (top + 1)
-                guessed = {"text": names[text]} | ({} if label is None else {"label": names[label]})
-                if is_message and label is not None and top:
-                    skipped = sum(label_of(row[0]) is None for row in rows[:top])
-            else:
-                header = top
-        if header is not None:
-            names, skipped = [cell.strip() for cell in rows[header]], header + 1
-            while not names[-1] or names[-1].startswith("Unnamed: "):
-                names.pop()
+        if (header := _header_row(rows, request)) is None:
+            names, skipped, guessed = _without_usual_names(rows, request)
+        else:
+            names, skipped, guessed = _names_in(rows[header]), header + 1, {}
         layout = Layout.of(names, entry, request, guessed)
         return cls(layout, names, skipped, separator if layout.roles["text"] == names[-1] else None)
 

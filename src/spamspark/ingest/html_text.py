@@ -10,6 +10,8 @@ from spamspark.ingest.visibility import Look, simple_rules, styled
 
 DEEPEST = 5_000
 FED_AT_ONCE = 1 << 16
+# CSS past these bounds is ignored, which can only make more text count as visible.
+LONGEST_SHEET, MOST_RULES, MOST_CLASSES = 1 << 20, 100_000, 50
 
 # Any other tag, known or not, leaves a word whole: `fr<b></b>ee`.
 BREAKING = frozenset(
@@ -55,7 +57,7 @@ class _Collector:
         if tag == "font" and "size" in attributes:
             style += "font-size:16px;"
         if self._rules:
-            names = ["." + name for name in attributes.get("class", "").split()]
+            names = ["." + name for name in attributes.get("class", "").split()[:MOST_CLASSES]]
             names.append("#" + attributes.get("id", ""))
             style += "".join([self._rules.get(name, "") for name in names])
         return style + attributes.get("style", "")
@@ -80,8 +82,8 @@ class _Collector:
     def end(self, tag: str) -> None:
         if tag in BREAKING:
             self.data("\n")
-        elif tag == "style":
-            self._rules.update(simple_rules("".join(self._pending)))
+        elif tag == "style" and len(self._rules) < MOST_RULES:
+            self._rules.update(simple_rules("".join(self._pending)[:LONGEST_SHEET]))
         if self._outer and (look := self._outer.pop()) is not self._look:
             self._change_to(look)
 

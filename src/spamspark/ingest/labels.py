@@ -1,6 +1,7 @@
 """What the values of a label column mean."""
 
 import re
+import unicodedata
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,7 +19,8 @@ _NEGATED = re.compile(r"(?:not|non|no)[ _-]?([a-z]+)")
 
 def plain(value: str) -> str:
     """A label without its case, its padding, or the `.0` that spreadsheets add."""
-    return re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", value.strip().strip("'").casefold())
+    bare = unicodedata.normalize("NFKC", value).strip().strip("'").rstrip(".").casefold()
+    return re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", bare)
 
 
 def label_of_word(value: str) -> int | None:

@@ -8,7 +8,9 @@ from collections.abc import Iterator, Sequence
 from spamspark.cluster.places import Place, latest, locate
 from spamspark.errors import UserError
 from spamspark.ingest.entry import Entry
-from spamspark.ingest.folders import is_passed_over, label_of_name, labelled, read_index
+from spamspark.ingest.folders import is_passed_over, label_of_name, labels_in, read_index
+
+Found = dict[str, tuple[int, int | None]]  # each file's size and label, by its full path
 
 DEEPEST_FOLDER = 40  # reached only through a link to a parent
 
@@ -17,20 +19,21 @@ def _printable(name: str) -> str:
     return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
 
 
-def _walk(folder: Place, output: Place | None, inside: str = "") -> Iterator[tuple[str, str, int]]:
-    """Each file's path inside the root, its full path, and its size."""
+def _walk(folder: Place, output: Place | None, inside: str = "") -> Iterator[tuple[str, int]]:
+    """Each file's path inside the root, and its size."""
     children = sorted(folder.children())
     names = {child.name for child in children}
     if inside.count("/") > DEEPEST_FOLDER:
         raise UserError(f"{folder} is nested too deeply. Does a link point to its own parent?")
     if "_LATEST" in names:
-        yield from _walk(latest(folder), output, inside)
+        run = latest(folder)
+        yield from _walk(run, output, f"{inside}{run.name}/")
         return
     for child in children:
         if is_passed_over(child.name, child.is_folder, names):
             continue
         if not child.is_folder:
-            yield inside + child.name, f"{str(folder).rstrip('/')}/{child.name}", child.size
+            yield inside + child.name, child.size
         elif folder / child.name != output:
             yield from _walk(folder / child.name, output, f"{inside}{child.name}/")
 
@@ -49,29 +52,26 @@ def _roots(inputs: Sequence[str]) -> list[Place]:
     return roots
 
 
-def _read(entry: Entry) -> bytes:
-    return locate(entry.path).read()
-
-
-def _files(root: Place, output: Place | None) -> tuple[Place, list[Entry]]:
-    """The files under one input, and the folder that their ids start from."""
+def _files(root: Place, output: Place | None) -> tuple[Place, Found]:
+    """The folder that one input's ids start from, and the files that it holds."""
     info = root.info()
     if info and info.is_folder:
-        found = {inside: Entry(path, "", "", size) for inside, path, size in _walk(root, output)}
-        if not found:
+        folder, sizes = root, dict(_walk(root, output))
+        if not sizes:
             raise UserError(f"The folder {root} holds no files with messages.")
-        parent_label = label_of_name(root.parent.name) if root.name in ("cur", "new") else None
-        label = label_of_name(root.name)
-        return root, labelled(found, parent_label if label is None else label, _read)
-    if root.name == "index" and (index := read_index(root.read(), root.parent.path)):
-        files = []
+    elif root.name == "index" and (index := read_index(root.read(), root.parent.path)):
+        found: Found = {}
         for path, label in index.items():
             if not (listed := (root / path).info()):
                 raise UserError(f"{root} lists {path}, which does not exist.")
-            files.append(Entry(str(root / path), "", "", listed.size, label))
-        return root / posixpath.commonpath([*index, root.parent.path]), files
-    entry = Entry(str(root), "", "", info.size if info else 0)
-    return root.parent, labelled({root.name: entry}, label_of_name(root.parent.name), _read)
+            found[str(root / path)] = listed.size, label
+        return root / posixpath.commonpath([*index, root.parent.path]), found
+    else:
+        folder, sizes = root.parent, {root.name: info.size if info else 0}
+    named = folder.parent if folder.name in ("cur", "new") else folder
+    labels = labels_in(sizes, label_of_name(named.name), lambda inside: (folder / inside).read())
+    start = str(folder).rstrip("/") + "/"
+    return folder, {start + inside: (sizes[inside], label) for inside, label in labels.items()}
 
 
 def list_files(inputs: Sequence[str], output: str | None = None) -> list[Entry]:
@@ -85,8 +85,10 @@ def list_files(inputs: Sequence[str], output: str | None = None) -> list[Entry]:
     folders = zip(*(str(folder).rstrip("/").split("/") for folder, _ in found), strict=False)
     shared = itertools.takewhile(lambda names: len(set(names)) == 1, folders)
     start = sum(len(names[0]) + 1 for names in shared)
-    unique = {entry.path: entry for _, entries in reversed(found) for entry in entries}
+    unique = {path: facts for _, files in reversed(found) for path, facts in files.items()}
+    if not any(size for size, _ in unique.values()):  # as a failed export leaves
+        raise UserError(f"There is nothing in {', '.join(inputs[:3])}: 0 bytes.")
     return [
-        entry._replace(source=_printable(path), name=_printable(path[start:]))
-        for path, entry in sorted(unique.items())
+        Entry(path, _printable(path), _printable(path[start:]), *unique[path])
+        for path in sorted(unique)
     ]

@@ -1,6 +1,6 @@
 """Dividing the input among Spark tasks."""
 
-import itertools
+import math
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -15,11 +15,10 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from spamspark.ingest.columns import Layout
 from spamspark.ingest.entry import SPAN_BYTES, Entry, Part, Request
 from spamspark.ingest.parquet import open_parquet
-from spamspark.ingest.reader import Item, parts_of, read_file, whole
+from spamspark.ingest.reader import COST_OF_OPENING, Item, parts_of, read_file, whole
 
 SMALLEST_TASK = 1 << 20
 LARGEST_TASK = 128 << 20
-COST_OF_OPENING = 2048  # in bytes read
 TASKS_FOR_A_CORE = 2
 
 
@@ -49,25 +48,38 @@ def parquet_schema(spark: SparkSession, entry: Entry) -> pa.Schema:
         return file.schema_arrow
 
 
-def _tasks(entries: Sequence[Entry], request: Request, cores: int) -> list[list[Part]]:
-    """Runs of parts with about equal work. The driver opens only the files worth cutting."""
+def _parts(entries: Sequence[Entry], request: Request, cores: int) -> Iterator[Part]:
+    """The driver opens only the files worth cutting. Small ones are taken in runs."""
     stored = sum(entry.size for entry in entries)
-    large = max(stored // (8 * cores), SMALLEST_TASK // 8)
+    large = min(LARGEST_TASK, max(stored // (8 * cores), SMALLEST_TASK // 8))
     span = min(SPAN_BYTES, max(SMALLEST_TASK, stored // (TASKS_FOR_A_CORE * cores)))
-    parts = []
+    # A row group is cut only when there would be too few tasks otherwise.
+    row_group = max(span, min(LARGEST_TASK, 2 * stored // cores))
+    run, size = [], 0
     for entry in entries:
-        # A row group is cut only when there would be too few tasks otherwise.
-        size = max(span, min(LARGEST_TASK, 2 * stored // cores)) if is_parquet(entry) else span
-        is_large = entry.size > min(large, LARGEST_TASK)
-        parts += parts_of(entry, request, size) if is_large else [whole(entry, request)]
-    ends = list(itertools.accumulate(part.size + COST_OF_OPENING for part in parts)) or [1]
-    waves = max(TASKS_FOR_A_CORE, -(-ends[-1] // (cores * LARGEST_TASK)))
-    count = min(waves * cores, -(-ends[-1] // SMALLEST_TASK))
-    by_task = itertools.groupby(
-        zip(parts, ends, strict=False),
-        lambda pair: (pair[1] - pair[0].size // 2 - 1) * count // ends[-1],
-    )
-    return [[part for part, _ in pairs] for _, pairs in by_task] or [[]]
+        if entry.size > large:
+            yield from parts_of(entry, request, row_group if is_parquet(entry) else span)
+            continue
+        run.append(entry)
+        size += entry.size + COST_OF_OPENING
+        if size >= SMALLEST_TASK // 4:
+            yield whole(run, request)
+            run, size = [], 0
+    yield whole(run, request)
+
+
+def _tasks(entries: Sequence[Entry], request: Request, cores: int) -> list[list[Part]]:
+    """Runs of parts with about equal work, as many for each core."""
+    parts = list(_parts(entries, request, cores))
+    total = sum(part.size for part in parts) + 1
+    waves = max(TASKS_FOR_A_CORE, math.ceil(total / (cores * LARGEST_TASK)))
+    count = min(waves * cores, math.ceil(total / SMALLEST_TASK))
+    tasks: list[list[Part]] = [[] for _ in range(count)]
+    done = 0
+    for part in parts:
+        tasks[(done + part.size // 2) * count // total].append(part)
+        done += part.size
+    return [task for task in tasks if task]
 
 
 def _local(spark: SparkSession, entries: Sequence[Entry], request: Request) -> Branch:

@@ -2,8 +2,8 @@
 
 import functools
 import tempfile
-from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -43,6 +43,7 @@ DIVISIBLE = {
 PACKED = (Format.COMPRESSED, Format.WIDE_TEXT, Format.TAR, Format.ZIP)
 FROM_MEMORY = (Format.MBOX, Format.MAIL, Format.TEXT, Format.BINARY)  # the rest need a file
 READ_AT_ONCE = 1 << 16
+COST_OF_OPENING = 2048  # in bytes read
 DEEPEST_PACKING = 6
 MESSAGES_IN_A_TABLE = 2048
 
@@ -66,7 +67,7 @@ def _one_message(entry: Entry, kind: Format, request: Request) -> Message:
 
 def read_file(entry: Entry, request: Request, depth: int = 0) -> Iterator[Item]:
     head = _head(entry, READ_AT_ONCE)
-    kind = format_of(entry, head[:HEAD_BYTES])
+    kind = format_of(entry, head[:HEAD_BYTES], request)
     if kind in FROM_MEMORY and len(head) < READ_AT_ONCE:
         yield from _read(entry._replace(data=head, size=len(head)), kind, request, depth)
     elif kind in FROM_MEMORY or entry.data is None:
@@ -87,7 +88,7 @@ def _read(entry: Entry, kind: Format, request: Request, depth: int) -> Iterator[
     elif kind in PACKED:
         if depth >= DEEPEST_PACKING:
             raise UserError(f"{entry.source} is packed more than {DEEPEST_PACKING} layers deep.")
-        with unpacked(entry, kind) as files:
+        with unpacked(entry, kind, request) as files:
             for inner in files:
                 yield from read_file(inner, request, depth + 1)
     else:
@@ -96,14 +97,21 @@ def _read(entry: Entry, kind: Format, request: Request, depth: int) -> Iterator[
 
 def parts_of(entry: Entry, request: Request, size: int) -> list[Part]:
     """Cut a file into parts of about `size` bytes, if its format allows."""
-    kind = format_of(entry, _head(entry)) if entry.data is None else None
+    kind = format_of(entry, _head(entry), request) if entry.data is None else None
     if kind in DIVISIBLE:
         return DIVISIBLE[kind](entry, request, size)
-    return [whole(entry, request)]
+    return [whole([entry], request)]
 
 
-def whole(entry: Entry, request: Request) -> Part:
-    return Part(entry.size, functools.partial(read_file, entry, request))
+def _read_all(files: list[tuple[Any, ...]], request: Request) -> Iterator[Item]:
+    for fields in files:
+        yield from read_file(Entry(*fields), request)
+
+
+def whole(entries: Sequence[Entry], request: Request) -> Part:
+    size = sum(entry.size + COST_OF_OPENING for entry in entries)
+    # Plain tuples pickle ten times as fast.
+    return Part(size, functools.partial(_read_all, [tuple(entry) for entry in entries], request))
 
 
 def _as_table(messages: list[Message]) -> pa.Table:

@@ -5,6 +5,8 @@ import re
 from typing import NamedTuple
 
 SMALLEST_LEGIBLE_PIXELS = 2.0
+LONGEST_REMEMBERED = 1000
+LONGEST_RULE = 200  # of the declarations that matter here
 _DECLARATION = re.compile(
     r"(?:^|;)\s*+(display|visibility|opacity|font-size|font|color"
     r"|max-height|height|overflow)\s*+:\s*+([^;!]*+)"
@@ -12,6 +14,7 @@ _DECLARATION = re.compile(
 _LENGTH = re.compile(r"(?<![\w.])(\d++\.?\d*+|\.\d++)(px|pt|r?em|%|[a-z]*+)")
 _PIXELS = {"pt": 4 / 3, "rem": 16.0, "px": 1.0, "": 1.0}
 _RELATIVE = {"em": 1.0, "%": 0.01}
+_SIMPLE = re.compile(r"[.#][\w-]++")
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 
 
@@ -45,9 +48,13 @@ def _font_pixels(value: str, inherited: float) -> float:
     return float(length[1]) * _PIXELS.get(length[2], 16.0)
 
 
-@functools.lru_cache(maxsize=4096)
 def styled(parent: Look, style: str) -> Look:
     """The look of an element with these declarations. The last of each kind counts."""
+    return (_styled if len(style) < LONGEST_REMEMBERED else _styled.__wrapped__)(parent, style)
+
+
+@functools.lru_cache(maxsize=4096)
+def _styled(parent: Look, style: str) -> Look:
     found = {
         name: value.strip() for name, value in _DECLARATION.findall(_COMMENT.sub("", style.lower()))
     }
@@ -67,7 +74,7 @@ def simple_rules(sheet: str) -> dict[str, str]:
     """Declarations by `.class` or `#id`, for the selectors whose effect is certain.
 
     What an `@media` block or a longer selector styles may be shown after all, so any class
-    that one of them gives a `display` is left out.
+    that one of them restyles is left out.
     """
     rules: dict[str, str] = {}
     doubtful: set[str] = set()
@@ -76,10 +83,15 @@ def simple_rules(sheet: str) -> dict[str, str]:
         if brace == "{":
             depth, selectors = depth + 1, text.replace("<!--", "")
             continue
-        for selector in map(str.strip, selectors.split(",")):
-            if depth == 1 and re.fullmatch(r"[.#][\w-]+", selector):
-                rules[selector] = f"{rules.get(selector, '')[-1000:]}{text[:1000]};"
-            elif "display" in text or "font" in text or "visibility" in text:
-                doubtful.update(re.findall(r"[.#][\w-]+", selector))
+        declarations = "".join(
+            f"{name}:{value};" for name, value in _DECLARATION.findall(text.lower())
+        )
+        for selector in map(str.strip, selectors.split(",") if declarations else []):
+            if depth == 1 and _SIMPLE.fullmatch(selector):
+                rules[selector] = (rules.get(selector, "") + declarations[-LONGEST_RULE:])[
+                    -LONGEST_RULE:
+                ]
+            else:
+                doubtful.update(_SIMPLE.findall(selector))
         depth, selectors = max(depth - 1, 0), ""
     return {name: rule for name, rule in rules.items() if name not in doubtful}

@@ -96,6 +96,8 @@ def publishing(
     target = locate(path)
     if isinstance(target, LocalPlace):  # replace what a link points to, not the link
         target = LocalPlace("", os.path.realpath(target.path))
+        if os.path.ismount(target.path) or target.path == os.path.realpath("."):
+            raise UserError(f"{target} is in use and cannot be replaced. Name a folder inside it.")
     for source in reads:
         if locate(source) in target:
             raise UserError(f"{source} would be replaced by the output. Name another folder.")

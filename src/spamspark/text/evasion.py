@@ -49,8 +49,21 @@ def _spaced_run(cells: Cells, start: int) -> tuple[int, int]:
 
 
 @compiled
+def _may_be_spaced(cells: Cells) -> bool:
+    """Most texts are not, and the compiler makes this check many characters at a time."""
+    found = False
+    for at in range(len(cells) - 6):
+        letters = (kind(cells[at + 1]) <= FOREIGN) & in_word(cells[at + 3]) & in_word(cells[at + 5])
+        edges = (kind(cells[at]) > DIGIT) & (kind(cells[at + 6]) > DIGIT)
+        found |= letters & edges & (cells[at + 2] == cells[at + 4]) & (kind(cells[at + 2]) > DIGIT)
+    return found
+
+
+@compiled
 def join_spaced_letters(cells: Cells, start: int, end: int) -> None:
     """`f r e e` and `f.r.e.e` become `free`. Invisible cells fill the room this frees."""
+    if not _may_be_spaced(cells[start - 1 : end + 1]):
+        return
     done = 0
     # One bit for each of the last seven characters, set if it is part of a word.
     recent = 0
@@ -142,8 +155,12 @@ def _digits_are_letters(word: Cells) -> bool:
 @compiled
 def undo_digits(cells: Cells) -> None:
     """`fr33` becomes `free`."""
+    mixed = False  # a quick look first, as in `_may_be_spaced`
+    for at in range(len(cells) - 1):
+        here, following = kind(cells[at]), kind(cells[at + 1])
+        mixed |= (min(here, following) == LATIN) & (max(here, following) == DIGIT)
     end = 0
-    for at in range(len(cells)):
+    for at in range(len(cells) if mixed else 0):
         if kind(cells[at]) != DIGIT or at < end:
             continue
         start = at

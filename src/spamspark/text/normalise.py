@@ -114,6 +114,12 @@ def _fold(text: Bytes, table: Characters, out: Cells) -> tuple[int, bool]:
 @compiled
 def _squeeze(cells: Cells, end: int) -> int:
     """Drop invisible cells. Leave one blank between words, and none at either end."""
+    text, loose = cells[MARGIN - 1 : end], False
+    for at in range(len(text) - 1):  # a quick look first, which the compiler vectorises
+        following = kind(text[at + 1])
+        loose |= (following == INVISIBLE) | ((following == SPACE) & (kind(text[at]) == SPACE))
+    if not loose:
+        return end - (end > MARGIN and kind(cells[end - 1]) == SPACE)
     size, after_blank = MARGIN, True
     for cell in cells[MARGIN:end]:
         blank = kind(cell) == SPACE

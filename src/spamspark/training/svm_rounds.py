@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pyspark import RDD, Broadcast, StorageLevel
+from pyspark import RDD, Broadcast
 
+from spamspark.cluster.arrow import ON_DISK
 from spamspark.cluster.blocks import Blocks, pack, tree_sum, unpack
 from spamspark.evaluation.score_counts import ScoreCounts
 from spamspark.features.hashing import BUCKETS, hashed_features
@@ -116,7 +117,7 @@ def fit_svm(corpus: Corpus, settings: Settings) -> tuple[svm.Table, ScoreCounts]
                 )
             )
             if not last:
-                state.persist(StorageLevel.MEMORY_AND_DISK)
+                state.persist(ON_DISK)
             tables[..., 0] += tree_sum(state.filter(lambda item: not isinstance(item, bytes)))
             if before is not blocks.chunks:
                 before.unpersist()

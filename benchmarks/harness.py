@@ -1,0 +1,84 @@
+"""What both benchmarks share: the corpora, the Spark session, timing and tables."""
+
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark.sql import SparkSession
+
+from spamspark.cluster.session import start_spark
+from spamspark.ingest.entry import Request
+from spamspark.ingest.listing import list_files
+from spamspark.ingest.reader import read_file, sorted_out
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+_scratch = tempfile.TemporaryDirectory(prefix="spamspark-benchmark-")
+SCRATCH = Path(_scratch.name)
+
+
+def corpora() -> Path:
+    if "SPAMSPARK_CORPORA" not in os.environ:
+        sys.exit("Set SPAMSPARK_CORPORA to the folder that docs/benchmarks.md describes.")
+    return Path(os.environ["SPAMSPARK_CORPORA"]).resolve()
+
+
+def table(name: str) -> pa.Table:
+    return pq.read_table(corpora() / "tables" / f"{name}.parquet")
+
+
+@cache
+def unpacked(name: str) -> Path:
+    with tarfile.open(corpora() / "raw" / f"{name}.tar.xz") as archive:
+        archive.extractall(SCRATCH, filter="data")
+    return SCRATCH / name
+
+
+def messages_in(path: Path) -> pa.Table:
+    request = Request(columns=("id", "text", "mail_features", "label"), labels="required")
+    items = (item for entry in list_files([str(path)]) for item in read_file(entry, request))
+    return pa.concat_tables(good for good, _ in sorted_out(items, request)).combine_chunks()
+
+
+@cache
+def spark() -> SparkSession:
+    return start_spark(
+        "benchmark",
+        {"spark.master": "local[2]", "spark.driver.memory": "2g"},
+        SCRATCH / "spark.log",
+    )
+
+
+def seconds(work: Callable[[], object], runs: int = 1) -> float:
+    """The fastest of `runs`."""
+    times = []
+    for _ in range(runs):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def run(*command: object, stdin: str | None = None) -> str:
+    words = list(map(str, command))
+    return subprocess.run(words, input=stdin, capture_output=True, text=True, check=True).stdout
+
+
+def show(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def main(sections: dict[str, Callable[[], None]]) -> None:
+    for name in sys.argv[1:] or sections:
+        if name not in sections:
+            sys.exit(f"The sections are: {', '.join(sections)}.")
+        sections[name]()

@@ -1,0 +1,218 @@
+"""Speed through each interface, beside the peers. See docs/benchmarks.md."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import peers
+import pyarrow.parquet as pq
+from harness import (
+    CHECKOUT,
+    SCRATCH,
+    corpora,
+    main,
+    messages_in,
+    run,
+    seconds,
+    show,
+    spark,
+    unpacked,
+)
+from pyspark.sql import DataFrame
+from workloads import rows_in, workload
+
+import spamspark
+from spamspark.ingest.listing import list_files
+from spamspark.settings import Settings
+from spamspark.workflows.job import Job
+from spamspark.workflows.score import score
+from spamspark.workflows.train import train
+
+SPAMSPARK = Path(sys.executable).with_name("spamspark")
+OUTPUT = SCRATCH / "scores"
+
+
+def job(name: str, source: Path, output: Path) -> Job:
+    return Job(name, spark(), Settings(), [str(source)], str(output))
+
+
+def our_score(model: Path, source: Path) -> None:
+    score(job("score", source, OUTPUT), spamspark.load(model), [])
+
+
+@cache
+def model_of(source: Path) -> Path:
+    train(job("train", source, model := SCRATCH / f"model-{source.name}"))
+    return model
+
+
+def through_frames(scores: Callable[[DataFrame], DataFrame], source: Path) -> None:
+    scored = scores(spark().read.parquet(str(source)))
+    scored.write.parquet(str(SCRATCH / "their-scores"), mode="overwrite")
+
+
+def scorers(training: Path) -> dict[str, Callable[[Path], None]]:
+    labelled = pq.read_table(training)
+    texts, labels = labelled["text"].to_pylist(), labelled["label"].to_pylist()
+    fasttext, vw = SCRATCH / f"{training.name}.fasttext", SCRATCH / f"{training.name}.vw"
+    peers.fasttext_fit(texts, labels).save_model(str(fasttext))
+    peers.vw_fit(texts, labels, vw)
+    mllib = peers.mllib_fit(spark().read.parquet(str(training)))
+    stage = spamspark.SpamModel.load(str(model_of(training)))
+    on_frames = {
+        "`SpamModel.transform`": lambda frame: stage.transform(frame).select("id", "score"),
+        "MLlib recipe": partial(peers.mllib_scores, mllib),
+        "fastText": partial(peers.in_map_in_arrow, "fastText", fasttext),
+        "Vowpal Wabbit": partial(peers.in_map_in_arrow, "Vowpal Wabbit", vw),
+    }
+    ours = {"`score`": partial(our_score, model_of(training))}
+    return ours | {name: partial(through_frames, scores) for name, scores in on_frames.items()}
+
+
+def scoring() -> None:
+    spark().sparkContext.addPyFile(peers.__file__)
+    for name, training in (("long", "enron"), ("short", "sms")):
+        source, rates = workload(name), {}
+        for tool, work in scorers(workload(training)).items():
+            seconds(partial(work, workload(training)), runs=2)  # warm the JVM and the workers
+            rates[tool] = rows_in(source) / seconds(partial(work, source), runs=2)
+        assert rows_in(OUTPUT) == rows_in(source)
+        rows = (
+            [tool, f"{rate:,.0f}", f"{rates['`score`'] / rate:.1f}x"]
+            for tool, rate in rates.items()
+        )
+        show(
+            f"Scoring, {name}: {rows_in(source):,} messages",
+            ["Tool", "A second", "`score` is"],
+            rows,
+        )
+
+
+def training() -> None:
+    def rows() -> Iterator[list[object]]:
+        for name, runs in (("sms", 3), ("enron", 3), ("enron x10", 1)):
+            source, model = workload(name), SCRATCH / "trained"
+            ours = seconds(partial(train, job("train", source, model)), runs)
+            assert spamspark.load(model).manifest["data"]["messages"] == rows_in(source)
+            theirs = seconds(partial(peers.mllib_fit, spark().read.parquet(str(source))), runs)
+            yield [
+                name,
+                f"{rows_in(source):,}",
+                f"{ours:.1f}",
+                f"{theirs:.1f}",
+                f"{theirs / ours:.1f}x",
+            ]
+
+    header = ["Input", "Messages", "`train`", "MLlib recipe", "`train` is"]
+    show("Training with a 2 GB driver, seconds", header, rows())
+
+
+def commands() -> None:
+    model, trained = model_of(workload("enron")), SCRATCH / "trained"
+
+    def rows() -> Iterator[list[object]]:
+        jobs = {
+            "`predict`": ["predict", "--model", model, "a free prize for you"],
+            "`demo`": ["demo", "--output", SCRATCH / "demo"],
+            "`train`, 1,000": ["train", workload("small"), "--model", trained],
+            "`train`, Enron": ["train", workload("enron"), "--model", trained],
+            "`score`, 1,000": ["score", workload("small"), "--model", model, "--output", OUTPUT],
+            "`score`, long": ["score", workload("long"), "--model", model, "--output", OUTPUT],
+            "`evaluate`, long": ["evaluate", workload("long"), "--model", model],
+        }
+        for name, arguments in jobs.items():
+            launchers = (
+                partial(run, start, *arguments) for start in (SPAMSPARK, CHECKOUT / "submit.sh")
+            )
+            yield [
+                name,
+                *(f"{seconds(work, 3 if name == '`predict`' else 1):.1f}" for work in launchers),
+            ]
+
+    show(
+        "Whole commands, seconds from process start",
+        ["Command", "`spamspark`", "`submit.sh`"],
+        rows(),
+    )
+    texts, classifier = pq.read_table(workload("enron"))["text"].to_pylist(), spamspark.load(model)
+    rate = len(texts) / seconds(partial(classifier.predict, texts), runs=3)
+    one = seconds(partial(classifier.predict, texts[:1]), runs=100)
+    print(
+        f"\n`load(DIR).predict`: {rate:,.0f} Enron messages a second; one takes {one * 1e6:.0f} µs."
+    )
+
+
+def raw_mail() -> None:
+    root, database, tenfold = unpacked("spamassassin"), SCRATCH / "bogofilter", SCRATCH / "mail"
+    entries, model = list_files([str(root)]), model_of(root)
+    files, classifier = np.array([entry.path for entry in entries]), spamspark.load(model)
+    peers.bogofilter_fit(database, files, np.array([entry.label for entry in entries]))
+    tenfold.mkdir()
+    for copy in range(10):
+        (tenfold / f"copy{copy}").symlink_to(root)
+    theirs = partial(peers.bogofilter_scores, database)
+
+    def two_bogofilters() -> None:
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(theirs, [np.tile(files, 5)] * 2))
+
+    contests = {
+        "One core, with no Spark": (
+            len(files),
+            lambda: classifier.score(messages_in(root)),
+            partial(theirs, files),
+        ),
+        "`score` on two cores, ten copies": (
+            10 * len(files),
+            partial(our_score, model, tenfold),
+            two_bogofilters,
+        ),
+    }
+
+    def rows() -> Iterator[list[object]]:
+        for name, (messages, *tools) in contests.items():
+            ours, peer = messages / np.min([list(map(seconds, tools)) for _ in range(4)], axis=0)
+            yield [name, f"{ours:,.0f}", f"{peer:,.0f}", f"{ours / peer:.2f}x"]
+
+    show(
+        "Raw mail, from files to scores, a second", ["", "spamspark", "bogofilter", "Ratio"], rows()
+    )
+
+
+def pipeline() -> None:
+    def rows() -> Iterator[list[object]]:
+        for name in ("sms", "enron"):
+            source = corpora() / "tables" / f"{name}.parquet"
+            done = json.loads(
+                run(
+                    CHECKOUT / "submit.sh", "pipeline", source, "--output", SCRATCH / name, "--json"
+                )
+            )
+            equal = len(set(done["details"]["rank_digests"])) == 1
+            yield [
+                name,
+                done["held_out"],
+                f"{done['accuracy']:.2%}",
+                equal,
+                f"{done['seconds']:.0f}",
+            ]
+
+    show(
+        "`submit.sh pipeline`", ["Table", "Held out", "Accuracy", "Ranks equal", "Seconds"], rows()
+    )
+
+
+if __name__ == "__main__":
+    main(
+        {
+            "score": scoring,
+            "train": training,
+            "commands": commands,
+            "mail": raw_mail,
+            "pipeline": pipeline,
+        }
+    )

@@ -1,0 +1,48 @@
+import re
+
+import pytest
+from support import CHECKOUT, sample
+
+from spamspark.cli.commands import SparkCommand
+from spamspark.cli.main import parse
+from spamspark.ingest.mail_features import NOTED, WORDY
+
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def test_the_python_examples_run(spark, model, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "spamspark-demo").symlink_to(model)
+    labelled = spark.createDataFrame(list(zip(*sample(), strict=True)), ["text", "label"])
+    names = {"labelled": labelled}
+    for page in PAGES:
+        for example in blocks(page, "python"):
+            exec(example, names)
+    assert re.findall(r"^\w+", capsys.readouterr().out, re.MULTILINE)[:2] == ["spam", "ham"]
+    assert names["scored"].count() == names["rescored"].count() == labelled.count()
+
+
+def test_the_readmes_jobs_are_valid():
+    lines = re.findall(r"^\./submit\.sh ([^#\n]*)", "".join(blocks(PAGES[0], "sh")), re.MULTILINE)
+    jobs = [parse(line.split()) for line in lines if not line.startswith("predict")]
+    assert len(jobs) > 4
+    assert all(isinstance(job, SparkCommand) for job in jobs)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_pages_and_headings(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = (page.parent / path if path else page).read_text("utf-8")
+        headings = re.findall(r"^#+ (.*)", target.lower(), re.MULTILINE)
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings
+        ]
+
+
+def test_every_header_that_is_a_feature_is_listed():
+    page = (CHECKOUT / "docs" / "methods.md").read_text("utf-8").lower()
+    assert [name for name in WORDY | NOTED if f"`{name.decode()}`" not in page] == []
