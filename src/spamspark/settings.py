@@ -80,6 +80,9 @@ class NetworkSettings(Section):
     dropout: float = Field(
         default=0.3, ge=0, lt=1, description="Share of inputs dropped in training."
     )
+    word_dropout: float = Field(
+        default=0.15, ge=0, lt=1, description="Share of words made unknown in training."
+    )
     batch: int = Field(default=32, ge=1, description="Messages in one step, on each rank.")
     learning_rate: float = Field(default=0.003, gt=0, description="Adam's step size.")
     epochs: int = Field(default=30, ge=1, description="Most passes over the data.")

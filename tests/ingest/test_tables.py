@@ -21,11 +21,13 @@ ROWS = [
 ]
 
 
-def as_csv(rows=ROWS, header=("text", "label"), **dialect):
-    writer = csv.writer(out := io.StringIO(), **{"lineterminator": "\n", **dialect})
-    writer.writerows([header] if header else [])
-    writer.writerows((text, ["ham", "spam"][label]) for text, label in rows)
-    return out.getvalue()
+def as_csv(rows=ROWS, header=("text", "label"), lineterminator="\n", **dialect):
+    def line(cells):
+        csv.writer(out := io.StringIO(), **dialect).writerow(cells)
+        return out.getvalue().removesuffix("\r\n") + lineterminator
+
+    labelled = [(text, ["ham", "spam"][label]) for text, label in rows]
+    return "".join(map(line, [header, *labelled] if header else labelled))
 
 
 SAVED_AS = {

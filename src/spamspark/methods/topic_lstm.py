@@ -55,14 +55,17 @@ class Model:
 
 def network(terms: int, topics: int, factors: int, settings: "NetworkSettings") -> Any:
     import keras
-    from keras import layers
+    from keras import layers, ops
 
     inputs = {
         "tokens": keras.Input((None,), dtype="int32", name="tokens"),
         "topics": keras.Input((topics,), name="topics"),
         "factors": keras.Input((factors,), name="factors"),
     }
-    words = layers.Embedding(terms + RESERVED, settings.embedding, mask_zero=True)(inputs["tokens"])
+    # New messages have more unknown words than training ones, so training hides some.
+    kept = layers.Dropout(settings.word_dropout)(ops.ones_like(inputs["tokens"], dtype="float32"))
+    tokens = ops.where(kept > 0, inputs["tokens"], ops.minimum(inputs["tokens"], 1))
+    words = layers.Embedding(terms + RESERVED, settings.embedding, mask_zero=True)(tokens)
     state = layers.LSTM(settings.units)(layers.Dropout(settings.dropout)(words))
     joined = layers.Concatenate()([state, inputs["topics"], inputs["factors"]])
     output = layers.Dense(1, kernel_initializer="zeros")
