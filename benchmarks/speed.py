@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import peers
 import pyarrow.parquet as pq
+from growth import growth
 from harness import (
     CHECKOUT,
     SCRATCH,
@@ -189,7 +190,12 @@ def pipeline() -> None:
             source = corpora() / "tables" / f"{name}.parquet"
             done = json.loads(
                 run(
-                    CHECKOUT / "submit.sh", "pipeline", source, "--output", SCRATCH / name, "--json"
+                    CHECKOUT / "submit.sh",
+                    "pipeline",
+                    source,
+                    "--output",
+                    SCRATCH / "run",
+                    "--json",
                 )
             )
             equal = len(set(done["details"]["rank_digests"])) == 1
@@ -213,6 +219,7 @@ if __name__ == "__main__":
             "train": training,
             "commands": commands,
             "mail": raw_mail,
+            "growth": growth,
             "pipeline": pipeline,
         }
     )

@@ -116,3 +116,8 @@ def test_a_letter_with_commas_is_one_message_whatever_its_name(tmp_path):
 def test_an_input_of_no_bytes_is_an_error_not_an_empty_result(tmp_path):
     with pytest.raises(UserError, match="0 bytes"):
         read(write(tmp_path / "a.csv", ""))
+
+
+def test_text_that_quotes_headers_under_a_subject_line_is_kept_whole(tmp_path):
+    text = "Subject: fw : prices\nfrom : the desk\nto : all\nsee below"
+    assert pairs(write(tmp_path / "a.txt", text)) == [(text, None)]

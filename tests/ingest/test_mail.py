@@ -180,7 +180,8 @@ def test_a_filters_report_gives_way_to_the_mail_that_it_wraps():
         "X-Spam-Flag: YES\nContent-Type: multipart/mixed; boundary=b\n\n--b\n\nPossible spam.\n"
         f"--b\nContent-Type: message/rfc822; x-spam-type=original\n\n{original}\n--b--\n"
     )
-    assert parsed(wrapped) == parsed(original)
+    assert read_mail(wrapped.encode(), Request(labels="required"), label=1) == parsed(original)
+    assert "Possible spam." in parsed(wrapped)["text"]  # in scoring, it could be a forgery
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])

@@ -40,7 +40,7 @@ _MBOX = re.compile(rb"From [^\n]*+\n(?:[!-9;-~]++:|>From )")
 _HEADERS = re.compile(rb"(?:[!-9;-~]++[ \t]*:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)++")
 _MAIL_HEADER = re.compile(
     rb"^(?:from|to|date|received|return-path|delivered-to|message-id|mime-version|content-type"
-    rb"|x-[\w-]+)[ \t]*:",
+    rb"|x-[\w-]+):",
     re.IGNORECASE | re.MULTILINE,
 )
 

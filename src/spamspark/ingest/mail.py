@@ -4,10 +4,11 @@ import datetime
 import email.utils
 import ipaddress
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from contextlib import suppress
 
-from spamspark.ingest.entry import LARGEST_MESSAGE, TOO_LARGE, Message, Request, UnreadableError
+from spamspark.ingest.entry import Message, Request
 from spamspark.ingest.html_text import read_html
 from spamspark.ingest.mail_features import header_features, link_features, part_features
 from spamspark.ingest.mime import (
@@ -31,22 +32,11 @@ _SUBJECT_TAG = re.compile(
     rf"|^{_TAG}: *+",
     re.IGNORECASE,
 )
-# Apart, each starts with fixed letters, which makes the search four times as fast.
+# Apart, each starts with fixed letters, which the regular expression engine finds quickly.
 _LINKS = [
     re.compile(start + r"[^\s<>\"')\]]++")
     for start in ("https?://", "HTTPS?://", r"www\.(?<!//www\.)")
 ]
-_ADDRESS = 1000
-_TAG = (
-    r"(?:(?:possible|probable|probably|suspected|likely)[ _-])?(?:spam|junk|phish(?:ing)?|bulk|ham)"
-)
-# What other filters put in subjects: `***SPAM***`, `[SPAM?]`, `{Spam 12.3}`, `SPAM:`.
-_SUBJECT_TAG = re.compile(
-    rf"(?<![*\[{{(])[*\[{{(]++ ?{_TAG}[ :?!=(-]*+(?:score)?[ :=]*+[\d.]*+[+]*+ ?[*\]}})]++ *+"
-    rf"|^{_TAG}: *+",
-    re.IGNORECASE,
-)
-_LINK = re.compile(r"(?:://|www\.)[^\s<>\"')\]]++")
 _ADDRESS = re.compile(
     rb"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?![\w.])|(?<=[\[(:])[0-9a-f]*+:[0-9a-f:.]{2,40}", re.I
 )
@@ -86,21 +76,23 @@ def _sender(headers: Headers) -> str | None:
     return None
 
 
-def _parse(data: bytes) -> tuple[Headers, list[Leaf]]:
-    headers, body = split_headers(with_plain_line_ends(data.removeprefix(b"\xef\xbb\xbf").lstrip()))
+def _is_spamassassin_report(headers: Headers, parts: list[Leaf]) -> bool:
+    if b"x-spam-flag" not in headers or len(parts) < 2 or parts[1].media_type != "message/rfc822":
+        return False
+    return parameter(parts[1].headers, b"content-type", b"x-spam-type") == b"original"
+
+
+def read_mail(data: bytes, request: Request, label: int | None = None) -> Message:
+    headers, body = split_headers(with_plain_line_ends(data.removeprefix(BOM_UTF8).lstrip()))
     parts = list(leaves(headers, body))
-    # SpamAssassin wraps what it catches in a report, which would give the label away.
-    if len(parts) > 1 and parameter(parts[1].headers, b"content-type", b"x-spam-type"):
-        is_report = parts[0].media_type == "text/plain" and b"x-spam-flag" in headers
-        if is_report and parts[1].media_type == "message/rfc822":
-            return split_headers(parts[1].body)[0], parts[2:]
-    return headers, parts
-
-
-def read_mail(data: bytes, request: Request) -> Message:
-    if len(data) > LARGEST_MESSAGE:
-        raise UnreadableError(TOO_LARGE)
-    headers, parts = _parse(data)
+    # The report would give the label away. It is dropped from labelled mail alone, since a
+    # sender could put a pitch in a false one.
+    if (
+        label is not None
+        and request.labels != "ignored"
+        and _is_spamassassin_report(headers, parts)
+    ):
+        headers, parts = split_headers(parts[1].body)[0], parts[2:]
     subject = header_text(first(headers, b"subject"))
     visible, hidden, links, attached = [without_tags(subject)], [], [], []
     tags: set[str] = set()

@@ -20,7 +20,7 @@ _ESCAPED = re.compile(rb"\n>(>*From )")
 
 
 def _parse(entry: Entry, request: Request, start: int, end: int) -> Message:
-    return read_mail(_ESCAPED.sub(_unescaped, entry.read(start, end)), request)
+    return read_mail(_ESCAPED.sub(_unescaped, entry.read(start, end)), request, entry.label)
 
 
 def _unescaped(line: re.Match[bytes]) -> bytes:

@@ -1,6 +1,6 @@
 """Splitting a raw message into its headers and leaf parts.
 
-The standard library's parser goes line by line, which alone takes half the time that
+The standard library's parser goes line by line, which alone takes about half the time that
 bogofilter needs for a message, and it checks each line against every open boundary. This one
 searches the bytes. The tests compare the two.
 """

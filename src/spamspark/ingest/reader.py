@@ -62,7 +62,9 @@ def _one_message(entry: Entry, kind: Format, request: Request) -> Message:
     if kind is Format.BINARY:
         raise UnreadableError("not a message or a table in a known format")
     data = entry.read()
-    return read_mail(data, request) if kind is Format.MAIL else read_plain(decode(data))
+    return (
+        read_mail(data, request, entry.label) if kind is Format.MAIL else read_plain(decode(data))
+    )
 
 
 def read_file(entry: Entry, request: Request, depth: int = 0) -> Iterator[Item]:
@@ -110,7 +112,7 @@ def _read_all(files: list[tuple[Any, ...]], request: Request) -> Iterator[Item]:
 
 def whole(entries: Sequence[Entry], request: Request) -> Part:
     size = sum(entry.size + COST_OF_OPENING for entry in entries)
-    # Plain tuples pickle ten times as fast.
+    # Plain tuples pickle several times as fast as named ones.
     return Part(size, functools.partial(_read_all, [tuple(entry) for entry in entries], request))
 
 

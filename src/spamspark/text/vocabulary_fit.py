@@ -15,6 +15,9 @@ from spamspark.text.vocabulary import Vocabulary
 
 LONGEST_WORD = 40
 WORDS_FOR_A_TERM = 3  # candidates considered, since several words can share one term
+CLEANED = pa.schema(
+    {"word": pa.string(), "messages": pa.int64(), "term": pa.string(), "topical": pa.bool_()}
+)
 
 
 def _messages_by_word(batch: pa.Table) -> pa.Table:
@@ -44,16 +47,16 @@ def fit_vocabulary(frame: DataFrame, settings: VocabularySettings) -> Vocabulary
         roots = {table.get(word, word) for word in counts}
         counts = {word: 0 for word, root in table.items() if root in roots} | counts
     words = spark.createDataFrame(list(counts.items()), "word string, messages long")
-    cleaned = pa.Table.from_pylist([row.asDict() for row in clean_forms(words).collect()] or [{}])
-    if counts:
-        terms = (
-            cleaned.group_by("term")
-            .aggregate([("messages", "sum"), ("topical", "all")])
-            .filter(pc.field("messages_sum") >= settings.min_messages)
-            .sort_by([("messages_sum", "descending"), ("term", "ascending")])
-            .slice(0, settings.size)
-        )
-    if not counts or pc.sum(terms["topical_all"], min_count=0).as_py() < 2:
+    rows = [row.asDict() for row in clean_forms(words).collect()]
+    cleaned = pa.Table.from_pylist(rows, CLEANED)
+    terms = (
+        cleaned.group_by("term")
+        .aggregate([("messages", "sum"), ("topical", "all")])
+        .filter(pc.field("messages_sum") >= settings.min_messages)
+        .sort_by([("messages_sum", "descending"), ("term", "ascending")])
+        .slice(0, settings.size)
+    )
+    if pc.sum(terms["topical_all"], min_count=0).as_py() < 2:
         raise UserError("The training messages share too few words to build a vocabulary.")
     names = terms["term"].combine_chunks()
     mapped = pa.table({"word": cleaned["word"], "term": pc.index_in(cleaned["term"], names)})
