@@ -50,8 +50,6 @@ def _line(result: dict[str, Any], with_id: bool = False) -> str:
 def predict(
     model: str, text: str | None, file: str | None, settings: Settings, as_json: bool
 ) -> None:
-    # PyArrow imports pandas if it can, which is a third of this command's time.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
     classifier = load(model)
     if file is None:
         for message in _typed() if text is None else [text]:
