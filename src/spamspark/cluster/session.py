@@ -3,9 +3,11 @@
 import logging
 import os
 import re
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from pyspark.sql import SparkSession
 
@@ -66,6 +68,16 @@ def task_reporter(spark: SparkSession) -> Callable[[], None]:
         before.update(active)
 
     return report
+
+
+def cancel_tasks(spark: SparkSession) -> None:
+    """Cancel every job, and give the tasks a few seconds to end."""
+    scala: Any = spark.sparkContext._jsc.sc()
+    for _ in range(20):
+        scala.cancelAllJobs()
+        time.sleep(0.5)
+        if not any(host.numRunningTasks() for host in scala.statusTracker().getExecutorInfos()):
+            return
 
 
 @contextmanager

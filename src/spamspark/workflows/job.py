@@ -1,7 +1,7 @@
 """What every job is given, and the steps that they share."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any, Literal
@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pyspark.sql import SparkSession
 
 from spamspark.cluster.places import Place
+from spamspark.cluster.session import cancel_tasks
 from spamspark.ingest.entry import Entry, Request
 from spamspark.ingest.listing import list_files
 from spamspark.ingest.messages import Messages
@@ -42,8 +43,15 @@ class Job:
         request = Request(self.settings.input, tuple(columns), labels)
         return Messages(self.spark, entries, request, keep)
 
-    def publishing(self) -> AbstractContextManager[Draft]:
-        return publishing(str(self.output), self.name, self.inputs)
+    @contextmanager
+    def publishing(self) -> Iterator[Draft]:
+        with publishing(str(self.output), self.name, self.inputs) as draft:
+            try:
+                yield draft
+            except KeyboardInterrupt:
+                # Tasks that still ran would make the staging folder again once it is deleted.
+                cancel_tasks(self.spark)
+                raise
 
 
 def account_for(messages: Messages, folder: Place) -> Summary:
