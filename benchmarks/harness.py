@@ -1,4 +1,4 @@
-"""What both benchmarks share: the corpora, the Spark session, timing and tables."""
+"""What the benchmarks share: the corpora, the Spark session, timing and tables."""
 
 import os
 import subprocess
@@ -9,17 +9,23 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 
+from spamspark import spark_nlp_jars
+from spamspark.cli.main import parse
 from spamspark.cluster.session import start_spark
+from spamspark.config import combine
 from spamspark.ingest.entry import Request
 from spamspark.ingest.listing import list_files
 from spamspark.ingest.reader import read_file, sorted_out
+from spamspark.workflows.job import Job
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+PAPERS = CHECKOUT / "conf" / "papers"
 _scratch = tempfile.TemporaryDirectory(prefix="spamspark-benchmark-")
 SCRATCH = Path(_scratch.name)
 
@@ -49,11 +55,26 @@ def messages_in(path: Path) -> pa.Table:
 
 @cache
 def spark() -> SparkSession:
-    return start_spark(
-        "benchmark",
-        {"spark.master": "local[2]", "spark.driver.memory": "2g"},
-        SCRATCH / "spark.log",
-    )
+    properties = {"spark.master": "local[2]", "spark.driver.memory": "2g"}
+    properties["spark.jars"] = ",".join(spark_nlp_jars())
+    return start_spark("benchmark", properties, SCRATCH / "spark.log")
+
+
+def job(name: str, source: Path, output: Path, settings: dict[str, Any] | None = None) -> Job:
+    return Job(name, spark(), combine(settings or {}), [str(source)], str(output))
+
+
+def compared(source: Path | str, *arguments: object) -> list[dict[str, Any]]:
+    """The table of `spamspark compare`, run in the warm session. A name means that corpus."""
+    source = corpora() / "tables" / f"{source}.parquet" if isinstance(source, str) else source
+    words = ["compare", source, "--output", SCRATCH / "compared", *arguments]
+    command = parse(list(map(str, words)))
+    command.run(Job("compare", spark(), command.settings, command.inputs, command.output))
+    return pq.read_table(command.output).to_pylist()
+
+
+def accuracy(row: dict[str, Any]) -> str:
+    return "{accuracy:.2%} ({accuracy_low:.1%} to {accuracy_high:.1%})".format_map(row)
 
 
 def seconds(work: Callable[[], object], runs: int = 1) -> float:

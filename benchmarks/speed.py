@@ -15,6 +15,7 @@ from harness import (
     CHECKOUT,
     SCRATCH,
     corpora,
+    job,
     main,
     messages_in,
     run,
@@ -28,17 +29,11 @@ from workloads import rows_in, workload
 
 import spamspark
 from spamspark.ingest.listing import list_files
-from spamspark.settings import Settings
-from spamspark.workflows.job import Job
 from spamspark.workflows.score import score
 from spamspark.workflows.train import train
 
 SPAMSPARK = Path(sys.executable).with_name("spamspark")
 OUTPUT = SCRATCH / "scores"
-
-
-def job(name: str, source: Path, output: Path) -> Job:
-    return Job(name, spark(), Settings(), [str(source)], str(output))
 
 
 def our_score(model: Path, source: Path) -> None:

@@ -4,14 +4,19 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+from scipy.sparse import csr_array
 
 import spamspark
+from spamspark.cluster.blocks import Blocks, pack
+from spamspark.config import combine
 from spamspark.features.hashing import hashed_features
+from spamspark.features.matrices import with_rows
 from spamspark.ingest.entry import MESSAGE_SCHEMA, Request
 from spamspark.ingest.listing import list_files
 from spamspark.ingest.reader import parts_of, read_file, sorted_out
-from spamspark.settings import InputSettings, combine
+from spamspark.settings import InputSettings
 from spamspark.workflows.job import Job
 
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -28,6 +33,18 @@ def sample():
 
 def job(spark, name, inputs, output=None, settings=None):
     return Job(name, spark, combine(settings or {}), list(map(str, inputs)), output and str(output))
+
+
+def blocks_of(spark, matrix, partitions=1, **columns):
+    """A matrix's rows, sparse, on the executors."""
+    table = with_rows(pa.table(columns), csr_array(matrix))
+    parts = np.array_split(np.arange(len(table)), partitions)
+    chunks = [chunk for part in parts for chunk in pack(table.take(part))]
+    return Blocks(spark.sparkContext.parallelize(chunks, partitions))
+
+
+def labelled(spark):
+    return spark.createDataFrame(list(zip(*sample(), strict=True)), "text string, label int")
 
 
 def run(*command, stdin="", **options):

@@ -1,13 +1,13 @@
 import re
 
 import pytest
-from support import CHECKOUT, sample
+from support import CHECKOUT, labelled
 
 from spamspark.cli.commands import SparkCommand
 from spamspark.cli.main import parse
 from spamspark.ingest.mail_features import NOTED, WORDY
 
-PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -17,13 +17,12 @@ def blocks(page, language):
 def test_the_python_examples_run(spark, model, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "spamspark-demo").symlink_to(model)
-    labelled = spark.createDataFrame(list(zip(*sample(), strict=True)), ["text", "label"])
-    names = {"labelled": labelled}
+    names = {"labelled": labelled(spark)}
     for page in PAGES:
         for example in blocks(page, "python"):
             exec(example, names)
     assert re.findall(r"^\w+", capsys.readouterr().out, re.MULTILINE)[:2] == ["spam", "ham"]
-    assert names["scored"].count() == names["rescored"].count() == labelled.count()
+    assert names["scored"].count() == names["rescored"].count() == names["factors"].count() == 240
 
 
 def test_the_readmes_jobs_are_valid():
@@ -44,5 +43,5 @@ def test_links_lead_to_pages_and_headings(page):
 
 
 def test_every_header_that_is_a_feature_is_listed():
-    page = (CHECKOUT / "docs" / "methods.md").read_text("utf-8").lower()
+    page = (CHECKOUT / "docs" / "methods" / "linear.md").read_text("utf-8").lower()
     assert [name for name in WORDY | NOTED if f"`{name.decode()}`" not in page] == []

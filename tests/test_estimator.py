@@ -1,9 +1,11 @@
+import tarfile
+
 import numpy as np
 import pytest
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.evaluation import BinaryClassificationEvaluator
 from pyspark.ml.feature import HashingTF, Tokenizer
-from support import sample
+from support import CHECKOUT, sample
 
 import spamspark
 from spamspark import SpamClassifier, SpamModel, UserError
@@ -70,3 +72,11 @@ def test_bad_labels_are_named(frame, label, cause):
 def test_a_missing_column_is_named(frame):
     with pytest.raises(UserError, match="no column 'text' among n, body, y"):
         SpamClassifier().fit(frame)
+
+
+def test_a_model_of_an_older_format_can_be_saved_again(spark, tmp_path):
+    with tarfile.open(CHECKOUT / "tests/stored/topic-lstm-format-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    SpamModel.load(str(tmp_path / "model")).save(str(tmp_path / "again"))
+    old, new = (spamspark.load(tmp_path / name).predict(TEXTS) for name in ("model", "again"))
+    assert [one["score"] for one in old] == [one["score"] for one in new]

@@ -2,8 +2,9 @@ import pytest
 from support import CHECKOUT, write
 
 from spamspark.cli.options import Common
+from spamspark.config import combine, read_config
 from spamspark.errors import UserError
-from spamspark.settings import combine, fields, read_config
+from spamspark.settings import fields
 
 
 def test_options_win_over_set_which_wins_over_files(tmp_path):

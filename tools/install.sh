@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Usage: tools/install.sh PART...
 # Installs parts of the locked environment into .venv, unless they are there already:
-#   core   the default method         deep   Spark NLP, TensorFlow, Petastorm and Horovod
-#   dev    the tests and linters      peers  what the benchmarks compare against
-#   java   installs nothing, and checks that there is a Java
+#   core   the default method         nlp    Spark NLP, its lexicon, and gensim
+#   dev    the tests and linters      deep   nlp, with TensorFlow, Petastorm and Horovod
+#   java   only checks for a Java     peers  what the benchmarks compare against
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 exec >&2
@@ -55,7 +55,7 @@ for part in "$@"; do
     java) command -v "${JAVA_HOME:+$JAVA_HOME/bin/}java" >/dev/null ||
       fail "No Java found: install Java 17, such as openjdk-17-jre-headless." ;;
     core) install core -e . ;;
-    deep) install deep -e '.[deep]' ;;
+    nlp | deep) install "$part" -e ".[$part]" ;;
     dev | peers) install "$part" --group "$part" ;;
     *) fail "tools/install.sh does not know the part '$part'." ;;
   esac

@@ -1,21 +1,27 @@
-"""Usage: store_model.py METHOD. Adds a small model and its scores to `tests/stored/`."""
+"""Usage: store_model.py METHOD[,KEY=VALUE...]...
+
+Adds a small model of each, and its scores, to `tests/stored/`.
+"""
 
 import json
-import subprocess
 import sys
 import tarfile
 import tempfile
 from pathlib import Path
 
 import pyarrow as pa
+from pyspark.sql import SparkSession
 
 import spamspark
+from spamspark.cluster.session import start_spark
+from spamspark.config import combine, read_assignments
 from spamspark.ingest.entry import Request
 from spamspark.ingest.mail import read_mail
 from spamspark.storage.model_folder import FORMAT_VERSION
-from spamspark.workflows.job import SAMPLE
+from spamspark.workflows.job import SAMPLE, Job
+from spamspark.workflows.train import train
 
-SMALL = ["als.rank=8", "network.embedding=4", "network.units=4", "network.epochs=10"]
+SMALL = {"als.rank": 8, "network.embedding": 4, "network.units": 4, "network.epochs": 10}
 
 
 def as_mail(number: int, text: str) -> str:
@@ -30,19 +36,20 @@ def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
     return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
-def main(method: str) -> None:
+def store(spark: SparkSession, method: str, *assignments: str) -> None:
+    given = read_assignments(assignments)
+    settings = combine(SMALL, given, {"method": method})
     sample = Path(spamspark.__file__).parent / "sample" / SAMPLE
     rows = [line.split("\t") for line in sample.read_text("utf-8").splitlines()[1:]]
     mail = [as_mail(number, text) for number, (_, text) in enumerate(rows)]
-    stored = Path(__file__).parents[1] / f"tests/stored/{method}-format-{FORMAT_VERSION}.tar.xz"
+    title = "-".join([method, "format", str(FORMAT_VERSION), *list(given.values())[:1]])
+    stored = Path(__file__).parents[1] / f"tests/stored/{title}.tar.xz"
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for number, (label, _) in enumerate(rows[:80]):
             (folder / "mail" / label).mkdir(parents=True, exist_ok=True)
             (folder / "mail" / label / f"{number}.eml").write_text(mail[number], "utf-8")
-        train = [sys.executable, "-m", "spamspark", "train", "mail", "--model", "model"]
-        settings = [f"--set={setting}" for setting in SMALL]
-        subprocess.run([*train, "--method", method, *settings], cwd=folder, check=True)
+        train(Job("train", spark, settings, [str(folder / "mail")], str(folder / "model")))
         messages = [read_mail(text.encode(), Request(columns=())) for text in mail]
         scores = spamspark.load(folder / "model").score(pa.Table.from_pylist(messages))["score"]
         recorded = json.dumps({"mail": mail, "scores": scores.to_pylist()})
@@ -53,4 +60,6 @@ def main(method: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    session = start_spark("store", {"spark.jars": ",".join(spamspark.spark_nlp_jars())})
+    for argument in sys.argv[1:]:
+        store(session, *argument.split(","))

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from spamspark.estimator import SpamClassifier, SpamModel
     from spamspark.storage.model_folder import load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["SpamClassifier", "SpamModel", "UserError", "load", "spark_nlp_jars"]
 
 _HOMES = {

@@ -21,27 +21,21 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spamspark import fitting
-from spamspark.cluster.arrow import add_columns, cached, map_tables
+from spamspark.cluster.arrow import add_columns, cached, column_named, map_tables
 from spamspark.cluster.places import locate
 from spamspark.cluster.session import user_errors_from_tasks
+from spamspark.config import combine
 from spamspark.errors import UserError
 from spamspark.evaluation.splits import GROUP, with_group
 from spamspark.ingest.entry import MESSAGE_SCHEMA
 from spamspark.ingest.labels import read_labels
 from spamspark.scoring.classifier import SCORE_SCHEMA, Classifier
-from spamspark.settings import combine
 from spamspark.storage import model_folder
+from spamspark.training.shared_stages import SharedStages
 
 
 def _param(name: str, doc: str, converter: Any = None) -> Param[Any]:
     return Param(Params._dummy(), name, doc, converter)
-
-
-def _column_name(frame: DataFrame, wanted: str) -> str:
-    alike = (name for name in frame.columns if name.lower() == wanted.lower())
-    if (name := wanted if wanted in frame.columns else next(alike, None)) is None:
-        raise UserError(f"There is no column '{wanted}' among {', '.join(frame.columns)}.")
-    return name
 
 
 class _Columns(HasPredictionCol):
@@ -62,7 +56,7 @@ class SpamModel(Model, _Columns, MLReadable["SpamModel"], MLWritable):
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         text, prediction = (
-            _column_name(dataset, self.getOrDefault("textCol")),
+            column_named(dataset, self.getOrDefault("textCol")),
             self.getPredictionCol(),
         )
         if taken := {name.lower() for name in dataset.columns} & {*SCORE_SCHEMA.names, prediction}:
@@ -139,8 +133,8 @@ class SpamClassifier(
         params = {"method": self.method, "max_fpr": self.maxFpr}
         given = {name: self.getOrDefault(p) for name, p in params.items() if self.isSet(p)}
         settings = combine(self.getOrDefault("settings"), given)
-        text = _column_name(dataset, self.getOrDefault("textCol"))
-        label = _column_name(dataset, self.getLabelCol())
+        text = column_named(dataset, self.getOrDefault("textCol"))
+        label = column_named(dataset, self.getLabelCol())
         mail = F.col("mail_features") if "mail_features" in dataset.columns else F.lit(None)
         columns = {"text": F.col(f"`{text}`"), "mail_features": mail, "label": F.col(f"`{label}`")}
         frame = dataset.select(
@@ -158,5 +152,6 @@ class SpamClassifier(
             return with_group(batch.set_column(2, "label", labels))
 
         schema = pa.schema([*map(MESSAGE_SCHEMA.field, columns), GROUP])
-        with user_errors_from_tasks(), cached(map_tables(frame, prepare, schema)) as messages:
-            return self._copyValues(SpamModel(fitting.fit(messages, settings)))
+        prepared = map_tables(frame, prepare, schema)
+        with user_errors_from_tasks(), cached(prepared), SharedStages() as stages:
+            return self._copyValues(SpamModel(fitting.fit(prepared, settings, stages)))

@@ -14,17 +14,21 @@ from spamspark.scoring.classifier import Classifier
 from spamspark.settings import Settings
 from spamspark.storage.model_folder import describe
 from spamspark.training.corpus import Corpus
+from spamspark.training.shared_stages import SharedStages
 
 log = logging.getLogger(__name__)
 
 
 def fit(
-    frame: DataFrame, settings: Settings, after_reading: Callable[[], object] = lambda: None
+    frame: DataFrame,
+    settings: Settings,
+    stages: SharedStages,
+    after_reading: Callable[[], object] = lambda: None,
 ) -> Classifier:
     """Train on a cached frame with `text`, `mail_features`, `label` and `group`."""
     method = method_named(settings.method)
     fold = fold_of(Corpus.FOLDS, settings.seed, "validation").alias("fold")
-    corpus = Corpus.of(frame.select("text", "mail_features", "label", fold), settings)
+    corpus = Corpus.of(frame.select("text", "mail_features", "label", fold), settings, stages)
     after_reading()
     corpus.check()
     ham, spam = map(int, corpus.counts.sum(axis=0))
@@ -38,5 +42,6 @@ def fit(
         "data": {"messages": ham + spam, "spam": spam, "fingerprint": corpus.fingerprint},
         "metrics": metrics(scored, calibration.threshold),
         "details": details,
+        "calibration": calibration._asdict(),
     }
-    return Classifier(model, describe(model, calibration, facts))
+    return Classifier(model, describe(model, facts))

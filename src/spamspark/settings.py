@@ -1,13 +1,11 @@
 """Every setting, with its type, range and default."""
 
-import tomllib
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, get_origin
+from collections.abc import Iterator
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from spamspark.errors import UserError, suggestion
+Presence = Literal["keep", "sequences", "remove"]
 
 
 class Section(BaseModel):
@@ -41,11 +39,38 @@ class TrainingSettings(Section):
     work_dir: str | None = Field(
         default=None, description="Folder or URI for temporary shards. Executors must all reach it."
     )
+    undersample: bool = Field(
+        default=False, description="Learn from no more of one class than of the other."
+    )
 
 
 class LinearSettings(Section):
     c: float = Field(default=3.0, gt=0, description="Inverse strength of the L2 penalty.")
     rounds: int = Field(default=5, ge=1, description="Passes over a corpus of more than one block.")
+
+
+class CleaningSettings(Section):
+    stop_words: Presence = Field(
+        default="keep", description="`keep`, `remove`, or keep only in `sequences` for a network."
+    )
+    punctuation: Presence = Field(default="sequences", description="The same, for punctuation.")
+    lemmas: bool = Field(default=False, description="Use each word's lemma, in its usual spelling.")
+    stemming: bool = Field(default=False, description="Cut each word to its Porter stem.")
+    spelling: bool = Field(default=False, description="Correct rare words that are one edit off.")
+    slang: bool = Field(default=False, description="Spell out chat slang: `pls`, `omg`.")
+    emoji: bool = Field(default=False, description="Replace each emoji by the words of its name.")
+    repeated_letters: bool = Field(default=False, description="Cut runs of a letter to two.")
+    links: Literal["keep", "mark", "remove"] = Field(
+        default="keep", description="`keep` their words, `mark` each with one word, or `remove`."
+    )
+    numbers: Literal["shape", "mark", "remove"] = Field(
+        default="shape", description="Keep their `shape` (`000`), `mark` each as `0`, or `remove`."
+    )
+
+    @property
+    def uses_spark_nlp(self) -> bool:
+        steps = self.lemmas, self.stemming, self.spelling, self.slang, self.stop_words != "keep"
+        return any(steps)
 
 
 class VocabularySettings(Section):
@@ -55,8 +80,22 @@ class VocabularySettings(Section):
     )
 
 
+class RepresentationSettings(Section):
+    weighting: Literal["counts", "tfidf", "tft-idf"] = Field(
+        default="tfidf", description="`counts`, `tfidf` or `tft-idf`."
+    )
+    unit_length: bool = Field(
+        default=True, description="Scale TF-IDF and TFT-IDF rows to length 1."
+    )
+    reduction: Literal["none", "als", "svd", "nmf", "vectors"] = Field(
+        default="none", description="`none`, `als`, `svd`, `nmf`, or a mean of word `vectors`."
+    )
+    dimensions: int = Field(default=30, ge=1, description="Width of the SVD or the NMF.")
+    iterations: int = Field(default=7, ge=1, description="Their passes over the data.")
+
+
 class TopicSettings(Section):
-    count: int = Field(default=10, ge=2, description="Number of LDA topics.")
+    count: int = Field(default=10, ge=1, description="Number of LDA topics.")
     iterations: int = Field(default=20, ge=1, description="Steps of MLlib's online LDA.")
 
 
@@ -66,6 +105,51 @@ class AlsSettings(Section):
     penalty: float = Field(
         default=0.001, gt=0, description="Lambda, the L2 penalty on both factors."
     )
+    rounds: int = Field(default=1, ge=1, le=2, description="r: 2 factorises the factors again.")
+    second_rank: int | None = Field(
+        default=None, ge=1, description="Rank of the second round. By default, half of the first."
+    )
+
+
+class LogisticSettings(Section):
+    c: float | None = Field(
+        default=None, gt=0, description="Inverse strength of the L2 penalty. By default, tuned."
+    )
+
+
+class ClassicalSettings(Section):
+    classifier: Literal[
+        "logistic",
+        "gaussian-nb",
+        "multinomial-nb",
+        "knn",
+        "tree",
+        "adaboost",
+        "forest",
+        "svm",
+        "rbf-svm",
+        "sgd",
+    ] = Field(default="svm", description="The scikit-learn classifier.")
+    c: float = Field(default=10, gt=0, description="C of `logistic`, `svm` and `rbf-svm`.")
+    smoothing: float = Field(default=0.01, gt=0, description="Alpha of `multinomial-nb`.")
+    penalty: float = Field(default=0.0001, gt=0, description="Alpha of `sgd`.")
+    neighbours: int = Field(default=5, ge=1, description="k of `knn`.")
+    trees: int = Field(default=100, ge=1, description="Size of `adaboost` and `forest`.")
+    sample: int = Field(default=50_000, ge=100, description="About the most messages learnt from.")
+
+
+class EmbeddingSettings(Section):
+    source: Literal["learned", "word2vec", "fasttext"] = Field(
+        default="learned", description="`learned` with the network, `word2vec` or `fasttext`."
+    )
+    file: str | None = Field(
+        default=None, description="Pretrained word2vec, GloVe or fastText vectors to use instead."
+    )
+    dimensions: int = Field(default=100, ge=1, description="Width of word2vec or fastText.")
+    window: int = Field(default=10, ge=1, description="Their context, in words on each side.")
+    epochs: int = Field(default=5, ge=1, description="Their passes over the text.")
+    learning_rate: float = Field(default=0.025, gt=0, description="Their first step size.")
+    sample: int = Field(default=200_000, ge=100, description="About the most messages they read.")
 
 
 class NetworkSettings(Section):
@@ -91,6 +175,27 @@ class NetworkSettings(Section):
     )
 
 
+class CompareSettings(Section):
+    methods: tuple[str, ...] = Field(default=(), description="Names of methods, or settings files.")
+    folds: int | None = Field(default=None, ge=2, le=20, description="Test on each of k folds.")
+    test_share: float = Field(default=0.2, gt=0, lt=1, description="Share tested, with no folds.")
+    split: Literal["random", "time", "column"] | None = Field(
+        default=None, description="By `time`, by a `column` if one is named, or else `random`."
+    )
+    column: str | None = Field(default=None, description="The column of values or of times.")
+    test_values: tuple[str, ...] = Field(default=(), description="That column's values to test on.")
+
+    @model_validator(mode="after")
+    def _is_one_split(self) -> Self:
+        if not self.column and (self.split == "column" or self.test_values):
+            raise ValueError("name the column with --split-column")
+        if self.column and self.split == "random":
+            raise ValueError("a random split takes no column")
+        if self.test_values and (self.split == "time" or self.folds):
+            raise ValueError("test values go with neither folds nor a split by time")
+        return self
+
+
 class Settings(Section):
     method: str = Field(default="linear", description="What to train.")
     max_fpr: float = Field(
@@ -100,17 +205,29 @@ class Settings(Section):
     input: InputSettings = InputSettings()
     training: TrainingSettings = TrainingSettings()
     linear: LinearSettings = LinearSettings()
+    cleaning: CleaningSettings = CleaningSettings()
     vocabulary: VocabularySettings = VocabularySettings()
+    representation: RepresentationSettings = RepresentationSettings()
     topics: TopicSettings = TopicSettings()
     als: AlsSettings = AlsSettings()
+    logistic: LogisticSettings = LogisticSettings()
+    classical: ClassicalSettings = ClassicalSettings()
+    embedding: EmbeddingSettings = EmbeddingSettings()
     network: NetworkSettings = NetworkSettings()
+    compare: CompareSettings = CompareSettings()
+    sweep: dict[str, tuple[str, ...]] = Field(
+        default={}, description="Values of a setting for `compare`: `sweep.topics.count=1..10`."
+    )
     spark: dict[str, str] = Field(
         default={}, description="Any Spark property: `spark.driver.memory=4g`."
     )
 
     def shareable(self) -> dict[str, Any]:
         """What a model records. Spark properties and URIs can hold credentials."""
-        return self.model_dump(mode="json", exclude={"spark": True, "training": {"work_dir"}})
+        private = {"training": {"work_dir"}, "embedding": {"file"}}
+        return self.model_dump(
+            mode="json", exclude={"spark": True, "compare": True, "sweep": True, **private}
+        )
 
 
 def fields(section: type[BaseModel] = Settings, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -120,48 +237,3 @@ def fields(section: type[BaseModel] = Settings, prefix: str = "") -> Iterator[tu
             yield from fields(type(field.default), f"{prefix}{name}.")
         else:
             yield prefix + name, field
-
-
-def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in values.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, value
-
-
-def combine(*layers: Mapping[str, Any]) -> Settings:
-    """Check settings given by dotted name or in nested tables. Later layers win."""
-    known = dict(fields())
-    tree: dict[str, Any] = {"spark": {}}
-    for name, value in (item for layer in layers for item in _flatten(layer)):
-        if name.startswith("spark."):
-            tree["spark"][name] = str(value).lower() if isinstance(value, bool) else value
-            continue
-        if name not in known or name == "spark":
-            raise UserError(f"Unknown setting '{name}'. {suggestion(name, known)}")
-        if get_origin(known[name].annotation) is tuple and isinstance(value, str):
-            value = value.split(",")
-        section, _, leaf = name.rpartition(".")
-        (tree.setdefault(section, {}) if section else tree)[leaf] = value
-    try:
-        return Settings.model_validate(tree)
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = ".".join(map(str, first["loc"]))
-        raise UserError(f"Setting '{name}' cannot be {first['input']!r}. {first['msg']}.") from None
-
-
-def read_config(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise UserError(f"Cannot read the settings in {path}: {error}") from None
-
-
-def read_assignments(assignments: Sequence[str]) -> dict[str, str]:
-    for assignment in assignments:
-        if "=" not in assignment:
-            raise UserError(f"--set takes key=value, but got '{assignment}'.")
-    pairs = (assignment.split("=", 1) for assignment in assignments)
-    return {name.strip(): value for name, value in pairs}

@@ -2,9 +2,12 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 from scipy.special import digamma
+from sklearn.feature_extraction.text import TfidfTransformer
+from support import blocks_of
 
 from spamspark.features.counts import inverse_frequency, term_counts, tft_idf
 from spamspark.features.topics import Topics, fit_topics
+from spamspark.features.weights import Weights, fit_idf
 from spamspark.settings import TopicSettings
 
 RANDOM = np.random.default_rng(0)
@@ -37,14 +40,24 @@ def test_tft_idf_agrees_with_the_formula():
     np.testing.assert_allclose(found.toarray(), expected, rtol=1e-5)
 
 
-def test_mllib_finds_planted_topics_and_ignores_stop_words(spark):
-    random = np.random.default_rng(1)
-    rows = [[*(random.integers(0, 5, 20) + 5 * (n % 2)).tolist(), 10, -1] for n in range(200)]
-    frame, topical = (
-        spark.createDataFrame([(row,) for row in rows], "terms array<int>"),
-        np.arange(11) < 10,
-    )
-    topics = fit_topics(frame, topical, len(rows), TopicSettings(count=2), seed=0)
-    first = topics.theta(term_counts(pa.array(rows), topical))[:, 0]
+def test_tf_idf_of_unit_length_is_scikit_learns(spark):
+    idf = fit_idf(blocks_of(spark, COUNTS, 3), *COUNTS.shape)
+    found = Weights(idf=idf, unit_length=True).weigh(csr_array(COUNTS))
+    expected = TfidfTransformer().fit_transform(COUNTS)
+    np.testing.assert_allclose(found.toarray(), expected.toarray(), rtol=1e-5)
+
+
+def test_mllib_finds_planted_topics(spark):
+    halves = (np.arange(10) // 5 == np.arange(200)[:, None] % 2).astype(float)
+    counts = np.random.default_rng(1).poisson(4 * halves).astype(np.float32)
+    settings = TopicSettings(count=2, iterations=8)
+    topics = fit_topics(blocks_of(spark, counts, 2), *counts.shape, settings, seed=0)
+    first = topics.theta(csr_array(counts))[:, 0]
     assert abs(first[::2].mean() - first[1::2].mean()) > 0.9
-    assert topics.phi[10].max() < 0.001
+
+
+def test_one_topic_is_the_corpuss_own_word_frequencies(spark):
+    topics = fit_topics(blocks_of(spark, COUNTS), *COUNTS.shape, TopicSettings(count=1), seed=0)
+    smoothed = COUNTS.sum(axis=0) + 1
+    np.testing.assert_allclose(topics.phi[:, 0], smoothed / smoothed.sum(), rtol=1e-6)
+    assert (topics.theta(csr_array(COUNTS)) == 1).all()

@@ -39,8 +39,8 @@ def flip_a_bit(folder):
         (lambda folder: (folder / "manifest.json").unlink(), "not a model folder"),
         (lambda folder: edit_manifest(folder, calibration={}), "damaged: manifest.json"),
         (
-            lambda folder: edit_manifest(folder, format_version=2),
-            "format version 2, which is newer",
+            lambda folder: edit_manifest(folder, format_version=99),
+            "format version 99, which is newer",
         ),
         (shutil.rmtree, "does not exist"),
     ],

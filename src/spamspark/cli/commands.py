@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import App, Parameter
 
 from spamspark import __version__
-from spamspark.cli.options import Common, Reading
+from spamspark.cli.options import Common, Reading, Splitting
+from spamspark.config import read_assignments
+from spamspark.contestants import contestants
 from spamspark.errors import UserError
-from spamspark.methods.table import Row, row_named
+from spamspark.methods.table import METHODS
 from spamspark.settings import Settings
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ app = App(
 Inputs = Annotated[str, Parameter(name="INPUT", help="Files, folders, globs or URIs.")]
 ModelFolder = Annotated[str, Parameter(help="The model folder.")]
 OutputFolder = Annotated[str, Parameter(help="The folder to write, or to replace from a past run.")]
-MethodName = Annotated[str | None, Parameter(help="linear or topic-lstm.")]
+MethodName = Annotated[str | None, Parameter(help=f"One of {', '.join(METHODS)}.")]
 MaxFpr = Annotated[
     float | None, Parameter(help="The share of ham that may be called spam. Default: 0.001.")
 ]
@@ -42,17 +44,13 @@ class SparkCommand:
     inputs: Sequence[str]
     output: str | None
     run: Callable[["Job"], dict[str, Any]]
+    trains: Sequence[Settings] = ()
 
     def __post_init__(self) -> None:
         if not self.inputs and self.name not in ("demo", "pipeline"):
             raise UserError(f"`{self.name}` needs an INPUT: a file, a folder, a glob or a URI.")
         if self.output == "":
             raise UserError("The name of the folder to write is empty.")
-
-    @property
-    def needs(self) -> Row:
-        trains = self.name in ("demo", "pipeline", "train")
-        return row_named(self.settings.method if trains else "linear")
 
 
 @dataclass(frozen=True)
@@ -89,7 +87,8 @@ def _whole_run(name: str, default_method: str, summary: str) -> None:
     ) -> SparkCommand:
         given = {"method": method, "max_fpr": max_fpr, "input": reading.as_settings()}
         settings = common.settings({"method": default_method}, **given)
-        return SparkCommand(name, common, settings, inputs, output, _workflow("train", "pipeline"))
+        run = _workflow("train", "pipeline")
+        return SparkCommand(name, common, settings, inputs, output, run, [settings])
 
     details = (
         "Trains on four fifths of the input, then scores and judges the rest. With no INPUT it "
@@ -113,7 +112,37 @@ def train(
 ) -> SparkCommand:
     """Train a model on labelled messages. The default method is linear."""
     settings = common.settings(method=method, max_fpr=max_fpr, input=reading.as_settings())
-    return SparkCommand("train", common, settings, inputs, model, _workflow("train", "train"))
+    run = _workflow("train", "train")
+    return SparkCommand("train", common, settings, inputs, model, run, [settings])
+
+
+@app.command
+def compare(
+    *inputs: Inputs,
+    output: OutputFolder,
+    methods: Annotated[
+        str | None, Parameter(help="Names of methods, or settings files, with commas between.")
+    ] = None,
+    sweep: Annotated[
+        list[str] | None,
+        Parameter(help="Values to try: topics.count=1..10. Can be repeated.", json_list=False),
+    ] = None,
+    max_fpr: MaxFpr = None,
+    splitting: Splitting = Splitting(),
+    reading: Reading = Reading(),
+    common: Common = Common(),
+) -> SparkCommand:
+    """Train and test methods on the same split, and write one table of the results."""
+    given = {
+        "compare": splitting.as_settings() | ({"methods": methods} if methods else {}),
+        "sweep": read_assignments(sweep or [], "--sweep"),
+        "max_fpr": max_fpr,
+        "input": reading.as_settings(),
+    }
+    named = contestants(*common.layers(**given))
+    run = _workflow("compare", "compare", contestants=named)
+    settings = common.settings(None, **given)
+    return SparkCommand("compare", common, settings, inputs, output, run, list(named.values()))
 
 
 @app.command

@@ -1,6 +1,5 @@
 """Running a command: standard output, standard error and the exit code."""
 
-import importlib.util
 import io
 import json
 import logging
@@ -18,6 +17,7 @@ from typing import Any, NoReturn
 from cyclopts import CycloptsError
 
 from spamspark.cli.commands import LocalCommand, SparkCommand, app
+from spamspark.cli.needs import jars_for
 from spamspark.cli.printing import summary_lines
 from spamspark.errors import UserError
 
@@ -33,23 +33,6 @@ def parse(arguments: Sequence[str]) -> SparkCommand | LocalCommand | None:
     except CycloptsError as error:
         raise UserError(f"{error} See --help.") from None
     return command if isinstance(command, SparkCommand | LocalCommand) else None
-
-
-def jars_for(command: SparkCommand) -> list[str]:
-    """Check that the method's libraries are installed, and fetch its jars."""
-    needs = command.needs
-    modules = ["sparknlp", "spacy_lookups_data"] * needs.uses_spark_nlp
-    modules += ["tensorflow", "horovod", "petastorm"] * needs.uses_horovod
-    if missing := [name for name in modules if importlib.util.find_spec(name) is None]:
-        raise UserError(
-            f"The method {command.settings.method} needs {', '.join(missing)}. Run it through "
-            "submit.sh, which installs them, or install the `deep` extra as docs/install.md shows."
-        )
-    if not needs.uses_spark_nlp:
-        return []
-    from spamspark.cluster.jars import spark_nlp_jars
-
-    return spark_nlp_jars()
 
 
 @contextmanager
@@ -78,7 +61,7 @@ def _run_on_spark(command: SparkCommand) -> dict[str, Any]:
     from spamspark.workflows.job import Job
 
     properties, submitted = dict(command.settings.spark), session.is_submitted()
-    if not submitted and (jars := jars_for(command)):
+    if not submitted and (jars := jars_for(command.trains)):
         properties["spark.jars"] = ",".join(filter(None, [properties.get("spark.jars"), *jars]))
     with spark_log(command.common.verbose or submitted) as log:
         spark = session.start_spark(command.name, properties, log)

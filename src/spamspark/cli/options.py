@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from spamspark.methods.table import row_named
-from spamspark.settings import Settings, combine, read_assignments, read_config
+from spamspark.config import combine, read_assignments, read_config
+from spamspark.settings import Settings
 
 
 @Parameter(name="*", group="Common options")
@@ -22,13 +22,14 @@ class Common:
     verbose: bool = False
     """Show Spark's own log, and tracebacks."""
 
-    def settings(self, defaults: dict[str, Any] | None = None, **options: Any) -> Settings:
-        """Options win over `--set`, which wins over `--config`."""
-        files = map(read_config, self.config)
+    def layers(self, **options: Any) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+        """The settings from files, and those from the command line, where options win."""
         given = {name: value for name, value in options.items() if value is not None}
-        settings = combine(defaults or {}, *files, read_assignments(self.set), given)
-        row_named(settings.method)
-        return settings
+        return list(map(read_config, self.config)), [read_assignments(self.set), given]
+
+    def settings(self, defaults: dict[str, Any] | None = None, **options: Any) -> Settings:
+        files, given = self.layers(**options)
+        return combine(defaults or {}, *files, *given)
 
 
 @Parameter(name="*", group="Input options")
@@ -46,3 +47,23 @@ class Reading:
     def as_settings(self) -> dict[str, Any]:
         given = vars(self) | {"spam_labels": self.spam_label, "spam_label": None}
         return {name: value for name, value in given.items() if value}
+
+
+@Parameter(name="*", group="Split options")
+@dataclass
+class Splitting:
+    folds: int | None = None
+    """Test on each of this many folds in turn."""
+    test_share: float | None = None
+    """With no folds, the share of messages to test on. Default: 0.2."""
+    split: Literal["random", "time", "column"] | None = None
+    """How to divide the messages. Default: at random, with copies kept together."""
+    split_column: str | None = None
+    """The column to split by, or the one with the times."""
+    test_value: Annotated[list[str], Parameter(json_list=False)] = field(default_factory=list)
+    """A value of that column to test on. Give it once for each value."""
+
+    def as_settings(self) -> dict[str, Any]:
+        names = {"split_column": "column", "test_value": "test_values"}
+        given = vars(self).items()
+        return {names.get(name, name): value for name, value in given if value not in (None, [])}

@@ -30,6 +30,23 @@ def _metrics(title: str, figures: dict[str, Any]) -> Iterator[str]:
     )
 
 
+def _standings(rows: list[dict[str, Any]]) -> Iterator[str]:
+    width = max(len(row["name"]) for row in rows) + 2
+    yield f"\nOn {rows[0]['tested']:,} held-out messages, at a score of 0.5:"
+    titles = f"{'errors':>7}{'accuracy':>10}{'95% interval':>19}{'caught':>9}{'flagged':>9}"
+    yield f"  {'':{width}}{titles}{'train s':>9}{'scored/s':>10}"
+    for row in rows:
+        interval = f"{row['accuracy_low']:.2%} - {row['accuracy_high']:.2%}"
+        yield (
+            f"{'*' if row['within_noise'] else ' '} {row['name']:{width}}{row['errors']:>7,}"
+            f"{row['accuracy']:>10.2%}{interval:>19}{_percent(row['spam_caught']):>9}"
+            f"{_percent(row['ham_flagged']):>9}{row['train_seconds']:>9.1f}"
+            f"{row['messages_per_second']:>10,.0f}"
+        )
+    yield "* The best, and those whose distance from it could be chance."
+    yield "Caught and flagged are the spam and the ham with the verdict spam.\n"
+
+
 def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
     yield f"Read {summary['messages']:,} messages; {summary['quarantined']:,} quarantined."
     if "spam" in summary:
@@ -45,6 +62,8 @@ def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
         yield from _metrics(title, summary)
     elif "validation" in summary:
         yield from _metrics("On validation folds", summary["validation"])
+    if "results" in summary:
+        yield from _standings(summary["results"])
     if "verdicts" in summary:
         yield f"Verdicts: {', '.join(f'{n:,} {name}' for name, n in summary['verdicts'].items())}."
     written = summary.get("output") or summary.get("model")

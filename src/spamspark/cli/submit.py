@@ -13,7 +13,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from spamspark.cli.commands import LocalCommand, SparkCommand
-from spamspark.cli.main import SUMMARY_FILE, exit_after, jars_for, parse, spark_log
+from spamspark.cli.main import SUMMARY_FILE, exit_after, parse, spark_log
+from spamspark.cli.needs import extras_for, jars_for
 from spamspark.cluster.java import check_java
 from spamspark.cluster.properties import default_properties, environment, is_local
 
@@ -75,7 +76,7 @@ def spark_submit(
     properties = defaults | chosen | {"spark.master": master}
     own_jars = "spark-nlp" in (site | chosen).get("spark.jars", "")
     added = {
-        "spark.jars": [] if own_jars else jars_for(command),
+        "spark.jars": [] if own_jars else jars_for(command.trains),
         "spark.submit.pyFiles": [] if is_local(master) else [_zip_code(folder)],
     }
     for name, paths in added.items():
@@ -113,8 +114,8 @@ def _submit(arguments: Sequence[str]) -> int:
             command.run()
         return 0
     check_java()
-    if command.needs.uses_horovod:
-        if subprocess.run([checkout / "tools/install.sh", "deep"], check=False).returncode:
+    if extras := extras_for(command.trains):
+        if subprocess.run([checkout / "tools/install.sh", *extras], check=False).returncode:
             return 1
         importlib.invalidate_caches()
     verbose = command.common.verbose or bool({"-v", "--verbose"} & set(options))

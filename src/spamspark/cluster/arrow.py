@@ -5,14 +5,35 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 from pyspark import StorageLevel
+from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import from_arrow_schema
-from pyspark.sql.types import StructType
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
+from pyspark.sql.types import StructField, StructType
+
+from spamspark.errors import UserError
 
 TableFunction = Callable[[pa.Table], pa.Table]
 
 # The operating system caches these files. In the JVM's heap they would crowd out partial results.
 ON_DISK = StorageLevel.DISK_ONLY
+VECTOR = to_arrow_type(VectorUDT())
+
+
+def _spark_schema(schema: pa.Schema) -> StructType:
+    fields = zip(schema, from_arrow_schema(schema, prefer_timestamp_ntz=True), strict=True)
+    return StructType(
+        [
+            StructField(ours.name, VectorUDT()) if ours.type == VECTOR else its
+            for ours, its in fields
+        ]
+    )
+
+
+def column_named(frame: DataFrame, wanted: str) -> str:
+    alike = (name for name in frame.columns if name.lower() == wanted.lower())
+    if (name := wanted if wanted in frame.columns else next(alike, None)) is None:
+        raise UserError(f"There is no column '{wanted}' among {', '.join(frame.columns)}.")
+    return name
 
 
 @contextmanager
@@ -34,7 +55,7 @@ def map_stream(
         for table in function(pa.Table.from_batches([batch]) for batch in batches):
             yield from table.select(schema.names).cast(schema).to_batches()
 
-    return frame.mapInArrow(run, from_arrow_schema(schema, prefer_timestamp_ntz=True))
+    return frame.mapInArrow(run, _spark_schema(schema))
 
 
 def map_tables(frame: DataFrame, function: TableFunction, schema: pa.Schema) -> DataFrame:
@@ -52,4 +73,4 @@ def add_columns(frame: DataFrame, function: TableFunction, added: pa.Schema) -> 
                 table = table.append_column(name, new[name])
             yield from table.to_batches()
 
-    return frame.mapInArrow(run, StructType([*frame.schema, *from_arrow_schema(added)]))
+    return frame.mapInArrow(run, StructType([*frame.schema, *_spark_schema(added)]))

@@ -23,8 +23,8 @@ class Calibration(NamedTuple):
         return np.exp(-np.logaddexp(0, -(self.slope * margins + self.intercept)))
 
 
-def _platt(counts: ScoreCounts) -> tuple[float, float]:
-    """Platt's sigmoid. His smoothed targets keep it finite when the classes do not overlap."""
+def _platt(counts: ScoreCounts) -> tuple[float, float, float]:
+    """Platt's sigmoid, and its loss. Smoothed targets keep it finite if classes do not overlap."""
     from scipy.optimize import minimize
 
     ham, spam = counts.ham.sum(), counts.spam.sum()
@@ -39,7 +39,12 @@ def _platt(counts: ScoreCounts) -> tuple[float, float]:
 
     rising = [(1e-6, None), (None, None)]
     best = minimize(loss, [1.0, 0.0], jac=True, bounds=rising, method="L-BFGS-B", tol=1e-12)
-    return float(best.x[0]), float(best.x[1])
+    return float(best.x[0]), float(best.x[1]), float(best.fun)
+
+
+def calibrated_loss(held_out: ScoreCounts) -> float:
+    """The mean log loss once calibrated, which the scale of the margins does not affect."""
+    return _platt(held_out)[2]
 
 
 def ham_quantile(counts: ScoreCounts, rate: float) -> float:
@@ -64,6 +69,6 @@ def ham_quantile(counts: ScoreCounts, rate: float) -> float:
 
 
 def calibrate(held_out: ScoreCounts, max_fpr: float) -> Calibration:
-    line = Calibration(*_platt(held_out), threshold=0.5)
+    line = Calibration(*_platt(held_out)[:2], threshold=0.5)
     quantile = line.scores(np.array([ham_quantile(held_out, max_fpr)]))[0]
     return line._replace(threshold=max(0.5, float(quantile)))

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from scipy.special import betaincinv
 
 from spamspark.evaluation.score_counts import ScoreCounts
@@ -25,6 +27,18 @@ def auc(counts: ScoreCounts) -> float | None:
     """The chance that a spam outscores a ham. A tie counts half."""
     ham_below = counts.ham.cumsum() - counts.ham / 2
     return _ratio(float(ham_below @ counts.spam), float(counts.ham.sum()) * int(counts.spam.sum()))
+
+
+def roc(counts: ScoreCounts) -> dict[str, NDArray[np.float64]]:
+    """The corners of the ROC curve, from the highest threshold to the lowest."""
+    ham, spam = counts.ham[::-1], counts.spam[::-1]
+    straight_on = (ham[:-1] + ham[1:] == 0) | (spam[:-1] + spam[1:] == 0)
+    corners = np.append(~straight_on, True)
+    return {
+        "threshold": counts.values[::-1][corners],
+        "fpr": ham.cumsum()[corners] / max(ham.sum(), 1),
+        "recall": spam.cumsum()[corners] / max(spam.sum(), 1),
+    }
 
 
 def at_cut(counts: ScoreCounts, cut: float) -> dict[str, Any]:

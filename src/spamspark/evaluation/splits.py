@@ -51,6 +51,6 @@ def with_group(batch: pa.Table) -> pa.Table:
     return batch.append_column(GROUP, pa.array(groups.view(np.int64)))
 
 
-def fold_of(folds: int, seed: int, purpose: str) -> Column:
+def fold_of(folds: int, seed: int, purpose: str, by: str = "group") -> Column:
     """Each message's fold. Splits made for different purposes are independent."""
-    return F.pmod(F.xxhash64("group", F.lit(seed), F.lit(purpose)), F.lit(folds)).cast("int")
+    return F.pmod(F.xxhash64(by, F.lit(seed), F.lit(purpose)), F.lit(folds)).cast("int")

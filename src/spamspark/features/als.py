@@ -1,37 +1,41 @@
-"""Alternating least squares on a whole sparse matrix, zeros included.
+"""Alternating least squares on a whole sparse matrix, zeros included, and the SVD that it finds.
 
 Minimises |X - P Q'|^2 + penalty * (|P|^2 + |Q|^2). Each pass over the executors adds up X'P
 and P'P; P, which has a row for each message, is never collected.
 """
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
-from spamspark.features.matrices import sparse_matrix
+from spamspark.features.factorising import Factorisation, Floats, products
+from spamspark.features.matrices import Rows
 
 if TYPE_CHECKING:
-    from spamspark.cluster.blocks import Blocks
+    from spamspark.cluster.blocks import Passes
     from spamspark.settings import AlsSettings
 
 log = logging.getLogger(__name__)
 
-Floats = NDArray[np.float64]
 # Directions this much weaker than the strongest are rounding error in float32.
 WEAKEST = 1e-5
+SVD_PENALTY = 1e-9
+SVD_SPARE_DIRECTIONS = 10  # the last directions wanted converge much sooner with some after them
 
 
 @dataclass(frozen=True)
 class Factors:
-    projection: NDArray[np.float32]  # Q (Q'Q + penalty I)^-1, terms by factors
-    relative_error: float  # |X - P Q'| / |X| on the training messages
+    projection: NDArray[np.float32]  # terms by factors. For ALS it is Q (Q'Q + penalty I)^-1.
 
-    def fold_in(self, rows: csr_array) -> NDArray[np.float32]:
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.projection.shape
+
+    def fold_in(self, rows: Rows) -> NDArray[np.float32]:
         """The rows of P for these rows of X."""
         return np.asarray(rows @ self.projection)
 
@@ -40,51 +44,67 @@ def _times_inverse(matrix: Floats, gram: Floats, penalty: float) -> Floats:
     return matrix @ np.linalg.inv(gram + penalty * np.eye(len(gram)))
 
 
-def _pass(blocks: "Blocks", projection: Floats) -> tuple[Floats, Floats]:
-    """X'P and P'P, where P = X projection."""
-    shared = blocks.chunks.context.broadcast(projection.astype(np.float32))
-
-    def partial(block: pa.Table) -> NDArray[np.float32]:
-        rows = sparse_matrix(block, len(shared.value))
-        factors = rows @ shared.value
-        return np.vstack([rows.T @ factors, factors.T @ factors])
-
-    try:
-        total = blocks.sum(partial).astype(np.float64)
-    finally:
-        shared.destroy()
-    return total[: len(projection)], total[len(projection) :]
-
-
-def _balanced(q: Floats, p_gram: Floats) -> Floats:
-    """The Q that gives the same product P Q' at the smallest penalty, strongest factor first.
-
-    The two ALS equations reach that point only after thousands of passes, and until then the
-    factors are skewed by the random start.
-    """
+def _directions(q: Floats, p_gram: Floats) -> tuple[Floats, Floats]:
+    """The right singular vectors and singular values of P Q', strongest first."""
     values, vectors = np.linalg.eigh(p_gram)
     product = q @ (vectors * np.sqrt(values.clip(0)))
     squares, rotation = np.linalg.eigh(product.T @ product)
     kept = np.flatnonzero(squares > WEAKEST**2 * squares[-1])[::-1]
-    return np.asarray(product @ (rotation[:, kept] * squares[kept] ** -0.25))
+    directions = product @ (rotation[:, kept] * squares[kept] ** -0.5)
+    peaks = directions[np.abs(directions).argmax(axis=0), np.arange(len(kept))]
+    return directions * np.sign(peaks), np.sqrt(squares[kept])  # a sign that rounding cannot flip
 
 
-def fit_factors(blocks: "Blocks", width: int, settings: "AlsSettings", seed: int) -> Factors:
-    """Factorise the rows in `blocks`, which `sparse_table` wrote."""
-
-    def size(block: pa.Table) -> Floats:
-        return np.array(
-            [len(block), np.square(sparse_matrix(block, width).data, dtype=float).sum()]
-        )
-
-    messages, square = blocks.sum(size)
-    rank, penalty = min(settings.rank, width, int(messages)), settings.penalty
-    q = np.random.default_rng(seed).standard_normal((width, rank)) / np.sqrt(width)
-    for number in range(1, settings.iterations + 1):
-        cross, p_gram = _pass(blocks, _times_inverse(q, q.T @ q, penalty))
+def _alternate(
+    one_pass: Callable[[Floats], tuple[Floats, Floats]],
+    shape: tuple[int, int],
+    iterations: int,
+    penalty: float,
+    seed: int,
+) -> tuple[Floats, Floats]:
+    """`one_pass` gives X'P and P'P, where P is X times its argument."""
+    q = np.random.default_rng(seed).standard_normal(shape) / np.sqrt(shape[0])
+    for number in range(1, iterations + 1):
+        log.info("Factorising, pass %d of %d", number, iterations)
+        cross, p_gram = one_pass(_times_inverse(q, q.T @ q, penalty))
         q = _times_inverse(cross, p_gram, penalty)
-        left = square - 2 * np.vdot(cross, q) + np.vdot(p_gram, q.T @ q)
-        error = float(np.sqrt(max(left, 0) / square))
-        log.info("ALS pass %d of %d: relative error %.4f", number, settings.iterations, error)
-    q = _balanced(q, p_gram)
-    return Factors(_times_inverse(q, q.T @ q, penalty).astype(np.float32), error)
+    return _directions(q, p_gram)
+
+
+def _over(rows: "Passes") -> Callable[[Floats], tuple[Floats, Floats]]:
+    return lambda projection: products(rows, Factors(projection.astype(np.float32)))
+
+
+def _balanced(directions: Floats, values: Floats, penalty: float) -> tuple[Floats, Floats]:
+    """The Q that gives the same product P Q' at the smallest penalty, and its projection.
+
+    The two ALS equations reach that point only after thousands of passes, and until then the
+    factors are skewed by the random start.
+    """
+    q = directions * np.sqrt(values)
+    return q, q / (values + penalty)
+
+
+def fit_als(
+    rows: "Passes", messages: int, width: int, settings: "AlsSettings", seed: int
+) -> Factorisation[Factors]:
+    rank, options = min(settings.rank, width, messages), (settings.iterations, settings.penalty)
+    directions, values = _alternate(_over(rows), (width, rank), *options, seed)
+    q, projection = _balanced(directions, values, settings.penalty)
+    if settings.rounds == 2:
+        # With P in the place of X, both sums follow from P'P, so this needs no further passes.
+        gram = _over(rows)(projection)[1]
+        shape = len(gram), min(settings.second_rank or max(len(gram) // 2, 1), len(gram))
+        found = _alternate(lambda by: (gram @ by, by.T @ gram @ by), shape, *options, seed)
+        second_q, second_projection = _balanced(*found, settings.penalty)
+        q, projection = q @ second_q, projection @ second_projection
+    return Factorisation.of(rows, Factors(projection.astype(np.float32)), q)
+
+
+def fit_svd(
+    rows: "Passes", messages: int, width: int, dimensions: int, iterations: int, seed: int
+) -> Factorisation[Factors]:
+    """With no penalty, ALS is subspace iteration. A row's factors are its row of U times Sigma."""
+    shape = width, min(dimensions + SVD_SPARE_DIRECTIONS, width, messages)
+    directions = _alternate(_over(rows), shape, iterations, SVD_PENALTY, seed)[0][:, :dimensions]
+    return Factorisation.of(rows, Factors(directions.astype(np.float32, order="C")), directions)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from spamspark.compiled import compiled
-from spamspark.features.matrices import ragged
+from spamspark.features.matrices import divided, kernel_arrays, ragged
 
 Floats = NDArray[np.float64]
 
@@ -24,6 +24,11 @@ def term_counts(terms: pa.Array, topical: NDArray[np.bool_]) -> csr_array:
 
 def inverse_frequency(messages_with_term: NDArray[np.int64], messages: int) -> Floats:
     return np.log((1 + messages) / (1 + messages_with_term)) + 1
+
+
+def tf_idf(counts: csr_array, idf: Floats) -> csr_array:
+    weights = counts.data * idf.astype(np.float32)[counts.indices]
+    return divided(csr_array((weights, counts.indices, counts.indptr), counts.shape), counts.sum(1))
 
 
 @compiled
@@ -49,6 +54,5 @@ def _tft_idf(
 
 def tft_idf(counts: csr_array, theta: Floats, phi: Floats, idf: Floats) -> csr_array:
     """TF-IDF, times how surprising each term is under the message's own topics."""
-    terms, offsets = counts.indices.astype(np.int32), counts.indptr.astype(np.int64)
-    weights = _tft_idf(counts.data, terms, offsets, theta, phi, idf)
+    weights = _tft_idf(*kernel_arrays(counts), theta, phi, idf)
     return csr_array((weights, counts.indices, counts.indptr), counts.shape)

@@ -1,21 +1,25 @@
 """LDA topics: MLlib fits them, and new messages are folded in with no JVM."""
 
+import logging
 import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import digamma
 
 from spamspark.compiled import compiled
+from spamspark.features.matrices import kernel_arrays, rows_of
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
-
+    from spamspark.cluster.blocks import Blocks
     from spamspark.settings import TopicSettings
+
+log = logging.getLogger(__name__)
 
 Floats = NDArray[np.float64]
 
@@ -87,32 +91,35 @@ class Topics:
 
     def theta(self, counts: csr_array) -> Floats:
         """Each message's mix of topics."""
-        terms, offsets = counts.indices.astype(np.int32), counts.indptr.astype(np.int64)
-        return _fold_in(counts.data, terms, offsets, self._beta, self.alpha)
+        return _fold_in(*kernel_arrays(counts), self._beta, self.alpha)
 
 
 def fit_topics(
-    frame: "DataFrame",
-    topical: NDArray[np.bool_],
-    messages: int,
-    settings: "TopicSettings",
-    seed: int,
+    counts: "Blocks", messages: int, width: int, settings: "TopicSettings", seed: int
 ) -> Topics:
-    """Fit MLlib's online LDA to the column `terms`."""
+    """Fit MLlib's online LDA to rows of term counts."""
     from pyspark.ml.clustering import LDA
-    from pyspark.ml.feature import CountVectorizerModel
 
-    # MLlib wants its own sparse vectors, which only the JVM can build without a row UDF.
-    names = [str(number) if kept else f"not {number}" for number, kept in enumerate(topical)]
-    vectors = CountVectorizerModel.from_vocabulary(names, "terms", "features").transform(
-        frame.select(frame["terms"].cast("array<string>"))
+    from spamspark.cluster.arrow import VECTOR, cached
+    from spamspark.features.vectors import vector_column
+
+    log.info("Finding %d LDA topics", settings.count)
+    if settings.count == 1:  # MLlib refuses it, and it has a closed form
+        totals = counts.sum(lambda block: np.ones(len(block)) @ rows_of(block, width))
+        return Topics(totals[:, None] + 1, np.ones(1))
+    # Each step would scan every message to draw its few, so draw all that they can use first.
+    drawn = min(messages, settings.iterations * MESSAGES_IN_A_STEP)
+    vectors = counts.sample(drawn / messages, seed).frame(
+        lambda block: pa.table({"features": vector_column(rows_of(block, width))}),
+        pa.schema({"features": VECTOR}),
     )
     lda = LDA(
         k=settings.count,
         maxIter=settings.iterations,
-        subsamplingRate=min(1.0, MESSAGES_IN_A_STEP / messages),
+        subsamplingRate=min(1.0, MESSAGES_IN_A_STEP / drawn),
         learningOffset=4.0,  # MLlib's 1024 would leave a few dozen steps close to the random start
         seed=seed,
     )
-    model = lda.fit(vectors)
+    with cached(vectors):
+        model = lda.fit(vectors)
     return Topics(model.topicsMatrix().toArray(), model.estimatedDocConcentration().toArray())

@@ -1,7 +1,7 @@
 """The methods by name, and what each must provide."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 from spamspark.errors import UserError, suggestion
@@ -31,13 +31,31 @@ class Method(Protocol):
 
 class Row(NamedTuple):
     module: str
-    uses_spark_nlp: bool = False
-    uses_horovod: bool = False
+    sections: str  # of the settings that it reads, apart from those that others lead to
+    defaults: Mapping[str, Any] = {}  # where they differ from those of `Settings`
+    fixed: Mapping[str, Any] = {}  # what its name stands for
+
+
+LEMMAS = {"cleaning.lemmas": True, "cleaning.stop_words": "sequences"}
+TERMS = "cleaning vocabulary representation"
+
+
+def _representation(weighting: str, reduction: str) -> dict[str, str]:
+    return {"representation.weighting": weighting, "representation.reduction": reduction}
+
+
+def _weighted(weighting: str, reduction: str) -> Row:
+    return Row("weighted_terms", f"{TERMS} logistic", LEMMAS, _representation(weighting, reduction))
 
 
 METHODS = {
-    "linear": Row("linear"),
-    "topic-lstm": Row("topic_lstm", uses_spark_nlp=True, uses_horovod=True),
+    "linear": Row("linear", "linear"),
+    "tfidf": _weighted("tfidf", "none"),
+    "tft-idf": _weighted("tft-idf", "none"),
+    "tfidf-als": _weighted("tfidf", "als"),
+    "tft-idf-als": _weighted("tft-idf", "als"),
+    "classical": Row("classical", f"{TERMS} classical"),
+    "topic-lstm": Row("topic_lstm", f"{TERMS} network", LEMMAS, _representation("tft-idf", "als")),
 }
 
 
@@ -49,3 +67,13 @@ def row_named(name: str) -> Row:
 
 def method_named(name: str) -> Method:
     return cast(Method, importlib.import_module(f"spamspark.methods.{row_named(name).module}"))
+
+
+def sections_read(settings: "Settings") -> set[str]:
+    """The sections that bear on the model that these settings train."""
+    sections = set(row_named(settings.method).sections.split())
+    if "representation" in sections:
+        chosen = settings.representation.weighting, settings.representation.reduction
+        leads_to = {"tft-idf": "topics", "als": "als", "vectors": "embedding"}
+        sections |= {leads_to[choice] for choice in chosen if choice in leads_to}
+    return sections | {"max_fpr", "seed", "training"}

@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from spamspark.features.als import Factors
 from spamspark.features.matrices import dense_column
+from spamspark.features.representation import Weighting
 from spamspark.features.sequences import RESERVED, Lstm, padded
-from spamspark.features.topic_factors import TopicWeighting, fit_topic_factors
 
 if TYPE_CHECKING:
     from spamspark.settings import NetworkSettings, Settings
@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Encoder:
-    weighting: TopicWeighting
+    weighting: Weighting
     factors: Factors
     max_words: int
 
     def inputs(self, batch: pa.Table) -> dict[str, NDArray[Any]]:
         terms = self.weighting.vocabulary.encode(batch["text"])
-        theta, weights = self.weighting(terms)
+        weights, theta = self.weighting.with_topics(self.weighting.counts(terms))
         factors = self.factors.fold_in(weights)
         # Short messages have far longer rows, so keep the direction alone, at unit variance.
         spread = np.sqrt(np.square(factors).mean(axis=1, keepdims=True))
@@ -76,14 +76,15 @@ def fit(corpus: "Corpus", settings: "Settings") -> "Fitted":
     from spamspark.training.corpus import Fitted
     from spamspark.training.launcher import require_slots
     from spamspark.training.networks import fit_network
+    from spamspark.training.representation import fit_representation
 
     require_slots(corpus.frame.sparkSession.sparkContext, settings.network.ranks)
     training, validation = corpus.split()
-    weighting, factors = fit_topic_factors(training.spread(), training.messages, settings)
+    representation, _, found = fit_representation(training, settings)
+    weighting, factors = representation.weighting, cast(Factors, representation.reduction)
     encoder = Encoder(weighting, factors, settings.network.max_words)
     terms, rank = factors.projection.shape
     build = functools.partial(network, terms, settings.topics.count, rank, settings.network)
     weights, details = fit_network(build, encoder, training, validation, settings)
     model = Model(encoder, Lstm(*weights[:-2]), *weights[-2:])
-    details |= {"terms": terms, "factors": rank, "als_relative_error": factors.relative_error}
-    return Fitted(model, validation.margins(model), details)
+    return Fitted(model, validation.margins(model), found | details)

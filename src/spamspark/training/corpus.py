@@ -1,6 +1,7 @@
 """The labelled messages that a method trains on, and what it gives back."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -16,12 +17,20 @@ from spamspark.errors import UserError
 from spamspark.evaluation.score_counts import ScoreCounts
 from spamspark.methods.table import Scorer
 from spamspark.settings import Settings
+from spamspark.training.shared_stages import Result, SharedStages
 
 FEWEST_OF_A_CLASS = 10
 # Enough held-out ham to place a threshold for 0.1% with ten messages above it, and spam to
 # calibrate on. More folds than that would only cost time.
 ENOUGH_HELD_OUT = (10_000, 1_000)
 BYTES_OF_A_ROW = 100
+EVERY_FOLD = -1  # what the final model leaves out
+FEWEST_SAMPLED = 1_000  # of each class
+
+
+def learnt_from(block: pa.Table, left_out: int) -> NDArray[np.bool_]:
+    """The rows that the model without this fold trains on."""
+    return (block["fold"].to_numpy() != left_out) & block["learn"].to_numpy()
 
 
 class Fitted(NamedTuple):
@@ -32,7 +41,11 @@ class Fitted(NamedTuple):
 
 @dataclass(frozen=True)
 class Corpus:
-    """`frame` has `text`, `mail_features`, `label` and `fold`, and is cached by the caller."""
+    """`frame` has `text`, `mail_features`, `label` and `fold`, which the caller caches.
+
+    It also has `learn`, which is false for messages that under-sampling leaves out. They are
+    still validated on, so that scores are calibrated at the real balance.
+    """
 
     FOLDS: ClassVar[int] = 5
 
@@ -41,9 +54,10 @@ class Corpus:
     size: int  # bytes
     fingerprint: str
     block_bytes: float
+    stages: SharedStages
 
     @classmethod
-    def of(cls, frame: DataFrame, settings: Settings) -> "Corpus":
+    def of(cls, frame: DataFrame, settings: Settings, stages: SharedStages) -> "Corpus":
         size = F.octet_length(F.concat_ws("", "text", "mail_features"))
         digest = F.xxhash64("text", "mail_features", "label").cast("decimal(38)")
         totals = F.count("*"), F.sum(size + BYTES_OF_A_ROW), F.sum(digest)
@@ -53,7 +67,13 @@ class Corpus:
             counts[fold, label] = messages
         fingerprint = f"{sum(int(row[4]) for row in rows) % 2**64:016x}"
         block_bytes = settings.training.block_mb * 2**20
-        return cls(frame, counts, sum(row[3] for row in rows), fingerprint, block_bytes)
+        learn = F.lit(True)
+        if settings.training.undersample:
+            ham, spam = counts.sum(axis=0).clip(1).tolist()
+            draw = F.pmod(F.xxhash64("text", F.lit(settings.seed)), F.lit(2**30)) / 2**30
+            learn = draw < F.when(F.col("label") == 1, ham / spam).otherwise(spam / ham)
+        frame = frame.withColumn("learn", learn)
+        return cls(frame, counts, sum(row[3] for row in rows), fingerprint, block_bytes, stages)
 
     def check(self) -> None:
         ham, spam = self.counts.sum(axis=0)
@@ -99,6 +119,17 @@ class Corpus:
         size = self.size * int(counts.sum()) // self.messages
         return replace(self, frame=frame, counts=counts, size=size)
 
+    def once(self, stage: str, depends_on: object, fit: Callable[[], Result]) -> Result:
+        """Fit a stage, unless another method has done so on these messages and settings."""
+        key = stage, self.fingerprint, self.counts.tobytes(), repr(depends_on)
+        return self.stages.once(key, fit)
+
+    def shares(self, messages: float) -> list[float]:
+        """The shares of ham and of spam in a sample of about this size that starves neither."""
+        totals = self.counts.sum(axis=0)
+        fewest = min(FEWEST_SAMPLED, messages / 2)
+        return np.clip(fewest / totals, min(1, messages / self.messages), 1).tolist()
+
     def no_rows(self) -> pa.Table:
         return pa.Table.from_batches([], to_arrow_schema(self.frame.schema))
 
@@ -108,15 +139,10 @@ class Corpus:
         return self.shuffled(max(self.block_count, min(cores, math.ceil(self.size / 2**20))))
 
     def margins(self, model: Scorer) -> ScoreCounts:
-        shared = self.frame.sparkSession.sparkContext.broadcast(model)
+        def score(model: Scorer, block: pa.Table) -> ScoreCounts:
+            return ScoreCounts.of_margins(model.margins(block), block["label"].to_numpy())
 
-        def score(block: pa.Table) -> ScoreCounts:
-            return ScoreCounts.of_margins(shared.value.margins(block), block["label"].to_numpy())
-
-        try:
-            return Blocks.of(self.frame).sum(score)
-        finally:
-            shared.destroy()
+        return Blocks.of(self.frame).sum_with(model, score)
 
     def shuffled(self, partitions: int) -> DataFrame:
         """The messages in a random order that does not depend on how they arrived."""

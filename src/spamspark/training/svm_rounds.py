@@ -16,14 +16,13 @@ from spamspark.evaluation.score_counts import ScoreCounts
 from spamspark.features.hashing import BUCKETS, hashed_features
 from spamspark.settings import Settings
 from spamspark.training import svm
-from spamspark.training.corpus import Corpus
+from spamspark.training.corpus import EVERY_FOLD, Corpus, learnt_from
 
 log = logging.getLogger(__name__)
 
 # Each further worker makes a round more cautious, so more would need more rounds.
 MOST_WORKERS = 64
 SWEEPS_ALONE = 10
-EVERY_FOLD = -1
 
 
 def _scales(blocks: Blocks, left_out: list[int]) -> NDArray[np.float32]:
@@ -59,13 +58,13 @@ class _Round:
         tables = self.tables.value.copy()
         for block in unpack((item for item in items if isinstance(item, bytes)), self.block_bytes):
             features = hashed_features(block)
-            signs, folds = 2.0 * block["label"].to_numpy() - 1, block["fold"].to_numpy()
+            signs = 2.0 * block["label"].to_numpy() - 1
             for fold, table in zip(self.left_out, tables, strict=True):
                 name, duals = f"duals{fold}", np.zeros(len(block))
                 if name in block.column_names:
                     duals[:] = block[name].to_numpy()
                     block = block.drop_columns(name)
-                rows = np.flatnonzero(folds != fold)
+                rows = np.flatnonzero(learnt_from(block, fold))
                 svm.descend(features, signs, rows, duals, table, self.c, self.workers, self.sweeps)
                 block = block.append_column(name, pa.array(duals))
             if not self.last:
@@ -74,20 +73,15 @@ class _Round:
 
 
 def _held_out(blocks: Blocks, tables: NDArray[np.float32], folds: list[int]) -> ScoreCounts:
-    shared = blocks.chunks.context.broadcast(tables)
-
-    def score(block: pa.Table) -> ScoreCounts:
+    def score(tables: NDArray[np.float32], block: pa.Table) -> ScoreCounts:
         block = block.filter(np.isin(block["fold"].to_numpy(), folds))
         features, margins = hashed_features(block), np.empty(len(block))
-        for fold, table in zip(folds, shared.value, strict=True):
+        for fold, table in zip(folds, tables, strict=True):
             rows = np.flatnonzero(block["fold"].to_numpy() == fold)
             margins[rows] = svm.margins_of(features, rows, table)
         return ScoreCounts.of_margins(margins, block["label"].to_numpy())
 
-    try:
-        return blocks.sum(score)
-    finally:
-        shared.destroy()
+    return blocks.sum_with(tables, score)
 
 
 def fit_svm(corpus: Corpus, settings: Settings) -> tuple[svm.Table, ScoreCounts]:
@@ -97,7 +91,7 @@ def fit_svm(corpus: Corpus, settings: Settings) -> tuple[svm.Table, ScoreCounts]
     alone = corpus.block_count == 1
     workers = min(corpus.block_count, context.defaultParallelism, MOST_WORKERS)
     rounds = 1 if alone else settings.linear.rounds
-    with corpus.blocks(workers) as blocks:
+    with corpus.blocks(workers).kept() as blocks:
         log.info("Counting features")
         scales = _scales(blocks, left_out)
         tables = np.stack([np.zeros_like(scales), scales], axis=-1)

@@ -18,8 +18,8 @@ from spamspark.workflows.score import scorer
 log = logging.getLogger(__name__)
 
 
-def judge(scored: DataFrame, threshold: float) -> Summary:
-    """The metrics of a frame with `score` and `label`."""
+def count_scores(scored: DataFrame, threshold: float = 0.5) -> ScoreCounts:
+    """The histogram of a frame with `score` and `label`."""
 
     def count(block: pa.Table) -> ScoreCounts:
         return ScoreCounts.of_scores(
@@ -28,7 +28,11 @@ def judge(scored: DataFrame, threshold: float) -> Summary:
 
     blocks = Blocks.of(scored.select("score", "label")).tables()
     nothing = ScoreCounts.of_margins(np.zeros(0), np.zeros(0, np.int32))
-    return metrics(blocks.map(count).treeAggregate(nothing, operator.add, operator.add), threshold)
+    return blocks.map(count).treeAggregate(nothing, operator.add, operator.add)
+
+
+def judge(scored: DataFrame, threshold: float) -> Summary:
+    return metrics(count_scores(scored, threshold), threshold)
 
 
 def evaluate(job: Job, classifier: Classifier) -> Summary:

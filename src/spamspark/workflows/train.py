@@ -1,6 +1,7 @@
 """`train`, and `pipeline` and `demo`, which also test the model on messages that it never saw."""
 
 import logging
+from collections.abc import Sequence
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -13,8 +14,10 @@ from spamspark.errors import UserError
 from spamspark.evaluation.splits import GROUP, fold_of, with_group
 from spamspark.ingest.messages import Messages
 from spamspark.scoring.classifier import SCORE_SCHEMA, Classifier
+from spamspark.settings import Settings
 from spamspark.storage.model_folder import save
 from spamspark.storage.publish import Draft
+from spamspark.training.shared_stages import SharedStages
 from spamspark.workflows.evaluate import judge
 from spamspark.workflows.job import Job, Summary, account_for
 from spamspark.workflows.score import scorer, write_scores
@@ -24,20 +27,27 @@ log = logging.getLogger(__name__)
 HELD_OUT_ONE_IN = 5
 
 
-def _read(job: Job, *columns: str) -> tuple[Messages, DataFrame]:
+def read_labelled(job: Job, *columns: str, keep: Sequence[str] = ()) -> tuple[Messages, DataFrame]:
     log.info("Reading messages")
-    messages = job.read([*columns, "text", "mail_features", "label"], "required")
+    messages = job.read([*columns, "text", "mail_features", "label"], "required", keep)
     return messages, messages.map(with_group, messages.request.schema.append(GROUP))
 
 
+def with_work_dir(settings: Settings, job: Job, draft: Draft) -> Settings:
+    """On a cluster, the folder being written is one that every executor is known to reach."""
+    if settings.training.work_dir or is_local(job.spark.sparkContext.master):
+        return settings
+    training = settings.training.model_copy(update={"work_dir": draft.folder.uri})
+    return settings.model_copy(update={"training": training})
+
+
 def _fit(job: Job, messages: Messages, frame: DataFrame, draft: Draft, folder: Place) -> Classifier:
-    settings = job.settings
-    if not settings.training.work_dir and not is_local(job.spark.sparkContext.master):
-        training = settings.training.model_copy(update={"work_dir": draft.folder.uri})
-        settings = settings.model_copy(update={"training": training})
-    classifier = fitting.fit(
-        frame, settings, lambda: draft.summary.update(account_for(messages, draft.folder))
-    )
+    def count_input() -> None:
+        draft.summary |= account_for(messages, draft.folder)
+
+    with SharedStages() as stages:
+        settings = with_work_dir(job.settings, job, draft)
+        classifier = fitting.fit(frame, settings, stages, count_input)
     save(classifier, folder)
     manifest = classifier.manifest
     draft.summary |= {name: manifest[name] for name in ("method", "model_id", "details")}
@@ -46,14 +56,14 @@ def _fit(job: Job, messages: Messages, frame: DataFrame, draft: Draft, folder: P
 
 
 def train(job: Job) -> Summary:
-    messages, frame = _read(job)
+    messages, frame = read_labelled(job)
     with job.publishing() as draft, cached(frame):
         _fit(job, messages, frame, draft, draft.folder)
     return draft.summary | {"model": job.output}
 
 
 def pipeline(job: Job) -> Summary:
-    messages, frame = _read(job, "id")
+    messages, frame = read_labelled(job, "id")
     held_out = fold_of(HELD_OUT_ONE_IN, job.settings.seed, "test") == 0
     with job.publishing() as draft, cached(frame):
         classifier = _fit(job, messages, frame.where(~held_out), draft, draft.folder / "_model")
