@@ -7,10 +7,12 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
@@ -90,6 +92,20 @@ def seconds(work: Callable[[], object], runs: int = 1) -> float:
 def run(*command: object, stdin: str | None = None) -> str:
     words = list(map(str, command))
     return subprocess.run(words, input=stdin, capture_output=True, text=True, check=True).stdout
+
+
+def peak_memory(*arguments: object) -> list[float]:
+    """Run a command. The most resident MB of its driver, of any Python worker, and of its JVM."""
+    peaks, words = [0.0] * 3, [sys.executable, "-m", "spamspark", *map(str, arguments)]
+    with psutil.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as driver:
+        while driver.poll() is None:
+            with suppress(psutil.Error):
+                for process in (driver, *driver.children(recursive=True)):
+                    kind = 0 if process is driver else 2 if process.name() == "java" else 1
+                    peaks[kind] = max(peaks[kind], process.memory_info().rss / 2**20)
+            time.sleep(0.2)
+    assert driver.returncode == 0, words
+    return peaks
 
 
 def show(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

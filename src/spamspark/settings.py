@@ -39,6 +39,9 @@ class TrainingSettings(Section):
     work_dir: str | None = Field(
         default=None, description="Folder or URI for temporary shards. Executors must all reach it."
     )
+    checkpoint_dir: str | None = Field(
+        default=None, description="The same, for checkpoints that outlive a failed job."
+    )
     undersample: bool = Field(
         default=False, description="Learn from no more of one class than of the other."
     )
@@ -145,6 +148,9 @@ class EmbeddingSettings(Section):
     file: str | None = Field(
         default=None, description="Pretrained word2vec, GloVe or fastText vectors to use instead."
     )
+    trainable: bool = Field(
+        default=True, description="Let a network go on adjusting those vectors."
+    )
     dimensions: int = Field(default=100, ge=1, description="Width of word2vec or fastText.")
     window: int = Field(default=10, ge=1, description="Their context, in words on each side.")
     epochs: int = Field(default=5, ge=1, description="Their passes over the text.")
@@ -153,25 +159,43 @@ class EmbeddingSettings(Section):
 
 
 class NetworkSettings(Section):
-    ranks: int = Field(
-        default=2, ge=1, description="Horovod ranks. Each takes one Spark task slot."
+    max_words: int = Field(default=200, ge=1, le=10_000, description="Tokens read of each message.")
+    embedding: int = Field(default=32, ge=1, description="Width of a learned embedding.")
+    units: int = Field(default=64, ge=1, description="Width of a recurrent layer, or of `dnn`.")
+    layers: int = Field(default=1, ge=1, description="How many such layers are stacked.")
+    filters: int = Field(default=64, ge=1, description="Width of the convolution.")
+    window: int = Field(default=3, ge=1, description="Words that each filter sees.")
+    pool: int = Field(default=4, ge=1, description="Steps that `cnn-lstm` pools into one.")
+    readout: Literal["last", "mean", "max"] = Field(
+        default="max", description="A message's vector is the `last` step, their `mean` or `max`."
     )
-    max_words: int = Field(
-        default=120, ge=1, description="Tokens of each message that the LSTM reads."
-    )
-    embedding: int = Field(default=32, ge=1, description="Width of the word embedding.")
-    units: int = Field(default=64, ge=1, description="Width of the LSTM.")
-    dropout: float = Field(
-        default=0.3, ge=0, lt=1, description="Share of inputs dropped in training."
+    hidden: int = Field(default=0, ge=0, description="Width of a ReLU layer before the output.")
+    batch_norm: bool = Field(default=False, description="Normalise that vector over each batch.")
+    dropout: float = Field(default=0.3, ge=0, lt=1, description="Dropped before each dense layer.")
+    spatial_dropout: float = Field(
+        default=0.2, ge=0, lt=1, description="Share of the embedding's width dropped in training."
     )
     word_dropout: float = Field(
         default=0.15, ge=0, lt=1, description="Share of words made unknown in training."
     )
+    l2: float = Field(default=0, ge=0, description="L2 penalty on the ReLU layers.")
+    weight_decay: float = Field(default=0, ge=0, description="Adam's decay of all weights.")
+    class_weights: bool = Field(default=False, description="Weigh both classes alike in the loss.")
     batch: int = Field(default=32, ge=1, description="Messages in one step, on each rank.")
     learning_rate: float = Field(default=0.003, gt=0, description="Adam's step size.")
     epochs: int = Field(default=30, ge=1, description="Most passes over the data.")
     patience: int = Field(
         default=2, ge=1, description="Stop after this many epochs without progress."
+    )
+    least_gain: float = Field(
+        default=0.0001, ge=0, description="The fall in validation loss that counts as progress."
+    )
+    ranks: int | None = Field(
+        default=None, ge=1, description="Horovod ranks. By default, as many as are of use and fit."
+    )
+    retries: int = Field(default=2, ge=0, description="Times to resume after a rank has failed.")
+    mixed_precision: bool | None = Field(
+        default=None, description="Compute in 16-bit floats. By default, on GPUs only."
     )
 
 
@@ -224,7 +248,7 @@ class Settings(Section):
 
     def shareable(self) -> dict[str, Any]:
         """What a model records. Spark properties and URIs can hold credentials."""
-        private = {"training": {"work_dir"}, "embedding": {"file"}}
+        private = {"training": {"work_dir", "checkpoint_dir"}, "embedding": {"file"}}
         return self.model_dump(
             mode="json", exclude={"spark": True, "compare": True, "sweep": True, **private}
         )

@@ -52,6 +52,30 @@ def test_the_demo_runs_on_executors_in_other_processes(tmp_path):
     assert f"On {len(pq.read_table(tmp_path / 'spamspark-demo'))} held-out messages" in done.stdout
 
 
+def test_on_a_cluster_each_rank_is_pinned_to_the_gpu_that_spark_assigned(tmp_path):
+    write(tmp_path / "bin" / "nvidia-smi", "#!/bin/sh\nprintf '3\\n5\\n'\n").chmod(0o755)
+    options = ["--master", "local-cluster[1,3,2048]", "--conf", "spark.executor.memory=1g"]
+    for name, value in (("amount", 2), ("discoveryScript", CHECKOUT / "conf" / "find-gpus.sh")):
+        options += ["--conf", f"spark.worker.resource.gpu.{name}={value}"]
+    settings = "spark.executor.resource.gpu.amount=2", "spark.executor.cores=3", "network.batch=1"
+    arguments = ["--method", "lstm", "--config", CHECKOUT / "conf" / "gpu.toml", "--json"]
+    arguments += [f"--set={setting}" for setting in (*settings, "network.epochs=2")]
+    variables = os.environ | {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
+    done = run(SUBMIT, *options, "demo", *arguments, cwd=tmp_path, env=variables)
+    assert done.returncode == 0, done.stderr
+    details = json.loads(done.stdout)["details"]
+    assert sorted(details["rank_gpus"]) == ["3", "5"]
+    assert len(set(details["rank_digests"])) == 1
+    assert "CPUs did the training" in done.stderr
+
+
+@pytest.mark.parametrize("launcher", [SUBMIT, SPAMSPARK])
+def test_gpus_under_a_local_master_are_an_error_not_a_hang(tmp_path, launcher):
+    done = run(launcher, "demo", "--config", CHECKOUT / "conf" / "gpu.toml", cwd=tmp_path)
+    assert done.returncode == 2
+    assert "cannot assign GPUs" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("name", "stop"),
     [("train", signal.SIGKILL), ("score", signal.SIGKILL), ("score", signal.SIGTERM)],

@@ -5,9 +5,9 @@ import pytest
 from support import SAMPLE, job, sample
 
 import spamspark
-from spamspark.features.sequences import padded
+from spamspark.config import combine
 from spamspark.methods.topic_lstm import network
-from spamspark.settings import NetworkSettings
+from spamspark.networks.architectures import Words
 from spamspark.workflows.score import score
 from spamspark.workflows.train import pipeline
 
@@ -37,12 +37,12 @@ def test_every_stage_runs_and_the_model_learns(trained):
 
 def test_numpy_scoring_agrees_with_keras(trained):
     model = spamspark.load(trained[0] / "out").model
-    terms, factors = model.encoder.factors.projection.shape
-    reference = network(terms, 10, factors, NetworkSettings())
+    terms, factors = model.encoder.factors.shape
+    reference = network(Words(terms), 10, factors, combine({"method": "topic-lstm"}).network)
     lstm = model.lstm
     weights = [lstm.embedding, lstm.kernel, lstm.recurrent_kernel, lstm.bias]
     reference.set_weights([*weights, model.output_kernel, model.output_bias])
-    expected = reference(model.encoder.inputs(TABLE)).numpy()[:, 0]
+    expected = reference(model.encoder(TABLE)).numpy()[:, 0]
     np.testing.assert_allclose(model.margins(TABLE), expected, atol=1e-4)
 
 
@@ -57,8 +57,3 @@ def test_a_score_is_the_same_alone_as_on_spark(spark, trained, tmp_path):
     rows = pq.read_table(tmp_path / "scores")
     alone = [classifier.predict(text)[0]["score"] for text in rows["text"].to_pylist()]
     np.testing.assert_allclose(rows["score"], alone, atol=1e-5)
-
-
-def test_tokens_are_cut_and_padded_on_the_right():
-    found = padded(pa.array([[5, -1, 7, 8], [], [0]]), 3)
-    assert found.tolist() == [[7, 1, 9], [0, 0, 0], [2, 0, 0]]

@@ -76,7 +76,7 @@ PLAIN = {"lemmas": False, "stop_words": "keep"}
         ({"links": "remove"}, "see https://a.example/x now", "see now"),
         ({"numbers": "mark"}, "call 0800 for 150p", "call 0 for 0p"),
         ({"numbers": "remove"}, "call 0800 for 150p", "call for p"),
-        ({"slang": True, "lemmas": True, "stop_words": "remove"}, "ur txts", "text"),
+        ({"slang": True, "lemmas": True, "stop_words": "remove"}, "ur txts pls", "text please"),
     ],
 )
 def test_each_cleaning_step(spark, cleaning, text, expected):

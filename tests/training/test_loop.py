@@ -9,6 +9,7 @@ from spamspark.settings import NetworkSettings
 from spamspark.training.launcher import _gloo_variables, run_on_ranks
 from spamspark.training.loop import Training
 from spamspark.training.shards import batches
+from spamspark.training.slots import choose_ranks
 
 RANDOM = np.random.default_rng(0)
 TOKENS = (
@@ -23,9 +24,10 @@ def shard(path, rows):
     return path.as_uri()
 
 
-def train(spark, folder, shards, ranks, **settings):
-    network = NetworkSettings(epochs=3, patience=3, **settings)
-    training = Training(tiny_network.build, shards, shards, network, 0, folder.as_uri())
+def train(spark, folder, shards, ranks, class_weights=(1, 1), **settings):
+    network = NetworkSettings(**{"epochs": 3, "patience": 3} | settings)
+    uri = folder.as_uri()
+    training = Training(tiny_network.build, shards, shards, network, 0, uri, list(class_weights))
     return run_on_ranks(spark.sparkContext, ranks, training)
 
 
@@ -40,13 +42,16 @@ def uneven(tmp_path):
 def test_two_ranks_on_different_shards_match_keras_on_the_joined_batch(spark, tmp_path, uneven):
     import keras
 
-    first, second = train(spark, tmp_path, uneven, ranks=2, batch=50)
+    first, second = train(spark, tmp_path, uneven, ranks=2, class_weights=(0.5, 3), batch=50)
     reference = tiny_network.build()
     loss = keras.losses.BinaryCrossentropy(from_logits=True)
     reference.compile(keras.optimizers.Adam(0.003, global_clipnorm=5.0), loss)
-    reference.fit({"tokens": TOKENS}, LABELS, batch_size=50, epochs=3, verbose=0)
+    options = {"batch_size": 50, "epochs": 3, "class_weight": {0: 0.5, 1: 3}, "verbose": 0}
+    losses = reference.fit({"tokens": TOKENS}, LABELS, **options).history["loss"]
+    assert [epoch["loss"] for epoch in second.history] == pytest.approx(losses, abs=1e-5)
     assert first.digest == second.digest
-    for found, expected in zip(first.weights, reference.get_weights(), strict=True):
+    weights = [array for layer in first.weights.values() for array in layer]
+    for found, expected in zip(weights, reference.get_weights(), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
@@ -59,11 +64,44 @@ def test_each_message_is_seen_once_an_epoch_however_uneven(
     assert len({outcome.digest for outcome in outcomes}) == 1
 
 
+def test_all_ranks_stop_together_and_keep_the_best_epoch(spark, tmp_path, uneven):
+    first, second = train(spark, tmp_path / "long", uneven, 2, epochs=9, patience=2, least_gain=5)
+    assert len(first.history) == len(second.history) == 3
+    assert [e["validation_loss"] for e in first.history] == [
+        e["validation_loss"] for e in second.history
+    ]
+    assert first.digest == train(spark, tmp_path / "short", uneven, 2, epochs=1)[0].digest
+
+
+def test_mixed_precision_follows_full_precision(spark, tmp_path, uneven):
+    mixed, full = (
+        train(spark, tmp_path / str(flag), uneven, 2, batch=8, mixed_precision=flag)[0]
+        for flag in (True, False)
+    )
+    assert mixed.digest != full.digest
+    assert mixed.history[-1]["loss"] == pytest.approx(full.history[-1]["loss"], abs=0.003)
+    assert mixed.history[-1]["loss"] < mixed.history[0]["loss"] - 0.003
+
+
+def test_ranks_follow_the_cluster_while_the_data_can_use_them(spark, monkeypatch):
+    assert choose_ranks(spark.sparkContext, NetworkSettings(), 10**9) == 2
+    monkeypatch.setattr("spamspark.training.slots.require_slots", lambda *_: 12)
+    found = [choose_ranks(spark.sparkContext, NetworkSettings(), n) for n in (50, 4000, 10**6)]
+    assert found == [2, 5, 12]
+
+
 def test_batches_hold_every_row_once_with_only_padding_cut(uneven):
     found = list(batches(uneven, 4, seed=1))
     assert sorted(row for batch in found for row in batch["row"]) == list(range(50))
     assert all(batch["tokens"].sum() == TOKENS[batch["row"]].sum() for batch in found)
     assert min(batch["tokens"].shape[1] for batch in found) < 3
+
+
+def test_an_empty_shard_from_spark_holds_no_batches(spark, tmp_path, uneven):
+    spark.read.parquet(uneven[0]).where("row < 0").write.parquet(str(tmp_path / "empty"))
+    empty = [path.as_uri() for path in (tmp_path / "empty").glob("*.parquet")]
+    assert list(batches(empty, 4, seed=1)) == []
+    assert len(list(batches([*empty, uneven[0]], 35, seed=1))) == 1
 
 
 def test_more_ranks_than_slots_is_an_error_not_a_hang(spark):

@@ -10,7 +10,7 @@ from spamspark.settings import Settings
 
 def _modules(settings: Settings) -> dict[str, str]:
     """The optional modules that these settings train with, each with its extra."""
-    sections, modules = sections_read(settings), {}
+    sections, modules = sections_read(settings), dict[str, str]()
     if "cleaning" in sections and settings.cleaning.uses_spark_nlp:
         modules |= dict.fromkeys(["sparknlp", "spacy_lookups_data"], "nlp")
     if "embedding" in sections:

@@ -16,7 +16,13 @@ from spamspark.cli.commands import LocalCommand, SparkCommand
 from spamspark.cli.main import SUMMARY_FILE, exit_after, parse, spark_log
 from spamspark.cli.needs import extras_for, jars_for
 from spamspark.cluster.java import check_java
-from spamspark.cluster.properties import default_properties, environment, is_local
+from spamspark.cluster.properties import (
+    SETTLED,
+    check_resources,
+    default_properties,
+    environment,
+    is_local,
+)
 
 FLAGS = ("--verbose", "-v", "--supervise", "--load-spark-defaults")
 AS_PROPERTY = {
@@ -70,10 +76,11 @@ def spark_submit(
     """The command line up to the job's file, and its environment."""
     site, chosen = _site_properties(options), command.settings.spark | given
     master = (site | chosen).get("spark.master") or os.environ.get("MASTER", "local[*]")
+    check_resources(master, chosen)
     defaults = {
         name: value for name, value in default_properties(master).items() if name not in site
     }
-    properties = defaults | chosen | {"spark.master": master}
+    properties = defaults | chosen | {"spark.master": master, SETTLED: "true"}
     own_jars = "spark-nlp" in (site | chosen).get("spark.jars", "")
     added = {
         "spark.jars": [] if own_jars else jars_for(command.trains),

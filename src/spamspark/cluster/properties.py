@@ -4,7 +4,11 @@ import os
 import sys
 from collections.abc import Mapping
 
+from spamspark.errors import UserError
+
 LOOPBACK = "127.0.0.1"
+# Set by `submit.sh`, which has already let its own options win over the job's Spark settings.
+SETTLED = "spark.spamspark.settled"
 
 # These can be set in a running session.
 SQL_PROPERTIES = {
@@ -18,6 +22,18 @@ SQL_PROPERTIES = {
 
 def is_local(master: str | None) -> bool:
     return str(master).startswith("local")
+
+
+def is_one_process(master: str | None) -> bool:
+    return str(master).partition("[")[0] == "local"
+
+
+def check_resources(master: str, properties: Mapping[str, str]) -> None:
+    if is_one_process(master) and any(".resource.gpu." in name for name in properties):
+        raise UserError(
+            f"Spark cannot assign GPUs under {master}, and would wait for ever. "
+            "On one machine, use a master such as local-cluster[1,4,8192]."
+        )
 
 
 def default_properties(master: str) -> dict[str, str]:

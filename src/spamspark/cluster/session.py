@@ -9,10 +9,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from spamspark.cluster.java import check_java
-from spamspark.cluster.properties import SQL_PROPERTIES, default_properties, environment
+from spamspark.cluster.properties import (
+    SETTLED,
+    SQL_PROPERTIES,
+    check_resources,
+    default_properties,
+    environment,
+)
 from spamspark.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -42,6 +49,10 @@ def _children_write_to(log: Path | None) -> Iterator[None]:
 def start_spark(name: str, properties: Mapping[str, str], log: Path | None = None) -> SparkSession:
     """Join the JVM of spark-submit, or start a local one that writes to `log`."""
     builder = SparkSession.builder.appName(f"spamspark {name}")
+    if is_submitted():
+        SparkContext._ensure_initialized()
+        if (launched := SparkConf()).contains(SETTLED):
+            properties = {name: launched.get(name, value) for name, value in properties.items()}
     properties = {**SQL_PROPERTIES, **properties}
     if is_submitted():
         spark = builder.config(map=dict(properties)).getOrCreate()
@@ -49,6 +60,7 @@ def start_spark(name: str, properties: Mapping[str, str], log: Path | None = Non
         return spark
     check_java()
     master = properties.get("spark.master", "local[*]")
+    check_resources(master, properties)
     os.environ.update(environment(master, os.environ))
     with _children_write_to(log):
         chosen = {**default_properties(master), **properties}

@@ -1,59 +1,49 @@
-"""Messages as sequences for a network, and an LSTM's pass over them in NumPy."""
+"""Messages as the rows of equal width that a shard holds."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from spamspark.features.matrices import ragged
-
-Floats = NDArray[np.float32]
+from spamspark.features.matrices import Rows, ragged
 
 RESERVED = 2  # token 0 pads, and token 1 is any unknown word
-ROWS_AT_ONCE = 256  # keeps the gates in the processor's cache
 
 
-def padded(terms: pa.Array, width: int) -> NDArray[np.int32]:
-    """The first `width` tokens of each message, padded on the right."""
-    numbers, offsets = ragged(terms)
+def _padded(values: NDArray[Any], offsets: NDArray[Any], width: int) -> NDArray[Any]:
     present = np.arange(width) < np.diff(offsets)[:, None]
-    tokens = np.zeros(present.shape, np.int32)
-    tokens[present] = numbers[(offsets[:-1, None] + np.arange(width))[present]] + RESERVED
-    return tokens
+    rows = np.zeros(present.shape, values.dtype)
+    rows[present] = values[(offsets[:-1, None] + np.arange(width))[present]]
+    return rows
 
 
-@dataclass(frozen=True)
-class Lstm:
-    """The weights of a Keras Embedding and LSTM. Scoring with them needs no TensorFlow."""
-
-    embedding: Floats
-    kernel: Floats
-    recurrent_kernel: Floats
-    bias: Floats
-
-    @cached_property
-    def _projected(self) -> Floats:
-        """A word gives the gates the same input wherever it stands, so work that out once."""
-        return self.embedding @ self.kernel + self.bias
-
-    def last_state(self, tokens: NDArray[np.int32]) -> Floats:
-        lengths = np.count_nonzero(tokens, axis=1)
-        order = np.argsort(-lengths)
-        states = np.empty((len(tokens), len(self.recurrent_kernel)), np.float32)
-        for start in range(0, len(order), ROWS_AT_ONCE):
-            rows = order[start : start + ROWS_AT_ONCE]
-            state, memory = np.zeros((2, len(rows), states.shape[1]), np.float32)
-            for column in tokens[rows, : lengths[rows[0]]].T:
-                live = np.count_nonzero(column)  # the longest come first
-                gates = self._projected[column[:live]] + state[:live] @ self.recurrent_kernel
-                admit, keep, new, show = np.split(gates, 4, axis=1)
-                memory[:live] = _sigmoid(keep) * memory[:live] + _sigmoid(admit) * np.tanh(new)
-                state[:live] = _sigmoid(show) * np.tanh(memory[:live])
-            states[rows] = state
-        return states
+def padded(terms: pa.Array, width: int, fit: bool = False) -> NDArray[np.int32]:
+    """The first `width` tokens of each message, padded on the right, or only to `fit` them."""
+    numbers, offsets = ragged(terms)
+    width = min(width, np.diff(offsets).max(initial=1)) if fit else width
+    return _padded(numbers.astype(np.int32) + RESERVED, offsets, width)
 
 
-def _sigmoid(values: Floats) -> Floats:
-    return np.tanh(values * 0.5) * 0.5 + 0.5
+def heaviest(rows: Rows, most: int) -> csr_array:
+    """Each row with only its `most` largest entries."""
+    rows = csr_array(rows)
+    sizes = np.diff(rows.indptr)
+    if sizes.max(initial=0) <= most:
+        return rows
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    crowded = np.flatnonzero(sizes[owners] > most)
+    ranked = crowded[np.lexsort((-np.abs(rows.data[crowded]), owners[crowded]))]
+    kept = np.ones(rows.nnz, bool)
+    kept[ranked] = crowded - rows.indptr[owners[crowded]] < most
+    offsets = np.append(0, sizes.clip(max=most).cumsum())
+    return csr_array((rows.data[kept], rows.indices[kept], offsets), rows.shape)
+
+
+def padded_bag(rows: csr_array, width: int) -> dict[str, NDArray[Any]]:
+    """Sparse rows as `tokens`, which are their columns counted from 1, and `values`."""
+    return {
+        "tokens": _padded(rows.indices.astype(np.int32) + 1, rows.indptr, width),
+        "values": _padded(rows.data.astype(np.float32), rows.indptr, width),
+    }

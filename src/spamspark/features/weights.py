@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from spamspark.features.counts import inverse_frequency, tf_idf, tft_idf
-from spamspark.features.matrices import divided, rows_of, squared_lengths
+from spamspark.features.matrices import divided, ragged, squared_lengths
 from spamspark.features.topics import Topics
 
 if TYPE_CHECKING:
@@ -38,5 +38,5 @@ class Weights:
 
 
 def fit_idf(counts: "Blocks", messages: int, width: int) -> Floats:
-    having = counts.sum(lambda block: np.bincount(rows_of(block, width).indices, minlength=width))
+    having = counts.sum(lambda block: np.bincount(ragged(block["indices"])[0], minlength=width))
     return inverse_frequency(having, messages)

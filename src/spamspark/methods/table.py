@@ -38,10 +38,15 @@ class Row(NamedTuple):
 
 LEMMAS = {"cleaning.lemmas": True, "cleaning.stop_words": "sequences"}
 TERMS = "cleaning vocabulary representation"
+SEQUENCES = "cleaning vocabulary embedding network"
 
 
 def _representation(weighting: str, reduction: str) -> dict[str, str]:
     return {"representation.weighting": weighting, "representation.reduction": reduction}
+
+
+def _network(**settings: Any) -> dict[str, Any]:
+    return {f"network.{name}": value for name, value in settings.items()}
 
 
 def _weighted(weighting: str, reduction: str) -> Row:
@@ -55,7 +60,22 @@ METHODS = {
     "tfidf-als": _weighted("tfidf", "als"),
     "tft-idf-als": _weighted("tft-idf", "als"),
     "classical": Row("classical", f"{TERMS} classical"),
-    "topic-lstm": Row("topic_lstm", f"{TERMS} network", LEMMAS, _representation("tft-idf", "als")),
+    "dense": Row(
+        "sequence", SEQUENCES, _network(max_words=500, hidden=24), _network(readout="mean")
+    ),
+    "nbow": Row("sequence", SEQUENCES, _network(max_words=500), _network(readout="mean", hidden=0)),
+    "dnn": Row("dnn", f"{TERMS} network", _network(max_words=500, layers=2)),
+    "rnn": Row("sequence", SEQUENCES),
+    "lstm": Row("sequence", SEQUENCES),
+    "bilstm": Row("sequence", SEQUENCES),
+    "cnn": Row("sequence", SEQUENCES),
+    "cnn-lstm": Row("sequence", SEQUENCES),
+    "topic-lstm": Row(
+        "topic_lstm",
+        f"{SEQUENCES} representation",
+        LEMMAS | _network(max_words=120, readout="last"),
+        _representation("tft-idf", "als") | _network(layers=1, hidden=0),
+    ),
 }
 
 

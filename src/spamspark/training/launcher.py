@@ -4,36 +4,19 @@ import http.client
 import os
 import socket
 import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pyspark import BarrierTaskContext, SparkContext
 
 from spamspark.cluster.properties import LOOPBACK, is_local
-from spamspark.errors import UserError
+from spamspark.training.slots import gpu_profile, require_slots
 
 Result = TypeVar("Result")
 
 MET = "met"  # the scope in which each rank says that it has found the others
 GLOO_TIMEOUT_SECONDS = 300
-EXECUTOR_WAIT_SECONDS = 30
-
-
-def require_slots(context: SparkContext, ranks: int) -> None:
-    """Spark would otherwise retry a barrier stage that cannot fit for ten minutes."""
-    scala: Any = context._jsc.sc()
-    profile = scala.resourceProfileManager().defaultResourceProfile()
-    alone = str(context.master).partition("[")[0] == "local"
-    deadline = time.monotonic() + (0 if alone else EXECUTOR_WAIT_SECONDS)
-    while (slots := scala.maxNumConcurrentTasks(profile)) < ranks:
-        if time.monotonic() >= deadline:
-            raise UserError(
-                f"Training needs {ranks} task slots, one for each Horovod rank, but Spark has "
-                f"{slots}. Add executor cores, or lower the setting network.ranks."
-            )
-        time.sleep(0.5)
 
 
 @contextmanager
@@ -93,9 +76,17 @@ def _gloo_variables(rank: int, hosts: list[str], driver: tuple[str, int]) -> dic
     return {f"HOROVOD_{name}": str(value) for name, value in values.items()}
 
 
-def _on_rank(function: Callable[[], Result], driver: tuple[str, int]) -> Result:
+def _on_rank(
+    function: Callable[[], Result], driver: tuple[str, int], rows: Iterable[int]
+) -> Result:
     task = BarrierTaskContext.get()
-    rank, threads = task.partitionId(), str(task.cpus())
+    rank, threads, gpu = task.partitionId(), str(task.cpus()), task.resources().get("gpu")
+    # Spark names each task's GPU, but neither shows it nor hides the others.
+    os.environ["CUDA_VISIBLE_DEVICES"] = gpu.addresses[0] if gpu else ""
+    if not gpu:
+        # Spark reuses a worker only if it has read its rows. One with a GPU must end instead, since
+        # TensorFlow would hold that GPU's memory and could never be moved to another.
+        list(rows)
     os.environ.update(
         KERAS_BACKEND="tensorflow", TF_NUM_INTRAOP_THREADS=threads, TF_NUM_INTEROP_THREADS=threads
     )
@@ -125,5 +116,7 @@ def run_on_ranks(context: SparkContext, ranks: int, function: Callable[[], Resul
         host = conf.get("spark.driver.host", socket.getfqdn())
         bound = conf.get("spark.driver.bindAddress", host)
     with _rendezvous(bound, ranks) as port:
-        stage = context.parallelize(range(ranks), ranks).barrier()
-        return stage.mapPartitions(lambda _: [_on_rank(function, (host, port))]).collect()
+        stage = context.parallelize(list(range(ranks)), ranks).barrier()
+        results = stage.mapPartitions(lambda rows: [_on_rank(function, (host, port), rows)])
+        gpus = gpu_profile(context)
+        return (results.withResources(gpus) if gpus else results).collect()

@@ -1,125 +1,113 @@
-"""The training loop that each Horovod rank runs.
-
-Keras 3's `fit` does not synchronise under Horovod's optimiser, and does not say so. So this
-loop adds up the gradients of all ranks itself.
-"""
+"""The training loop that each Horovod rank runs."""
 
 import hashlib
-import itertools
-import json
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import math
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spamspark.cluster.places import locate
+from spamspark.errors import UserError
+from spamspark.networks.export import Weights, weights_of
 from spamspark.settings import NetworkSettings
-from spamspark.training.shards import Batch, batches
+from spamspark.training.checkpoints import Checkpoints, Epoch
+from spamspark.training.shards import batches
 
 VALIDATION_BATCH = 256
-LONGEST_GRADIENT = 5.0
 
 
 class Outcome(NamedTuple):
-    weights: list[NDArray[np.float32]]  # from rank 0 only
+    weights: Weights  # from rank 0 only
     digest: str  # of this rank's weights
-    history: list[dict[str, float]]
+    history: list[Epoch]
+    gpu: str  # the address that Spark assigned, if any
+    has_gpu: bool  # whether TensorFlow could use it
 
 
-def _steps(model: Any, learning_rate: float) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    """Compile a training step, and a batch's summed loss. Rows of weight 0 count for nothing."""
-    import horovod.tensorflow as hvd
-    import keras
-    import tensorflow as tf
-
-    optimiser = keras.optimizers.Adam(learning_rate, global_clipnorm=LONGEST_GRADIENT)
-    optimiser.build(model.trainable_variables)
-    inputs = {name: tf.TensorSpec(given.shape, given.dtype) for name, given in model.input.items()}
-    signature = [inputs, tf.TensorSpec([None]), tf.TensorSpec([None])]
-
-    def loss_of(inputs: Any, labels: Any, weights: Any, training: bool = False) -> Any:
-        logits = model(inputs, training=training)[:, 0]
-        return tf.reduce_sum(weights * tf.nn.sigmoid_cross_entropy_with_logits(labels, logits))
-
-    def train(inputs: Any, labels: Any, weights: Any) -> Any:
-        with tf.GradientTape() as tape:
-            loss = loss_of(inputs, labels, weights, training=True)
-        own = map(tf.convert_to_tensor, tape.gradient(loss, model.trainable_variables))
-        counted = tf.stack([loss, tf.reduce_sum(weights)])
-        totals, *sums = hvd.grouped_allreduce([counted, *own], op=hvd.Sum)
-
-        def apply() -> None:
-            optimiser.apply([total / totals[1] for total in sums])
-
-        tf.cond(totals[1] > 0, apply, lambda: None)
-        return totals
-
-    compile_graph = tf.function(input_signature=signature, autograph=False)
-    return compile_graph(train), compile_graph(loss_of)
+def _best(history: list[Epoch], least_gain: float) -> int:
+    """The number of the last epoch that made progress."""
+    best, least = 0, math.inf
+    for record in history:
+        if record["validation_loss"] < least - least_gain:
+            best, least = int(record["epoch"]), record["validation_loss"]
+    return best
 
 
-def _arguments(model: Any, stream: Iterator[Batch]) -> Iterator[tuple[Batch, Any, Any]]:
-    for batch in stream:
-        labels = batch["label"].astype(np.float32)
-        yield {name: batch[name] for name in model.input}, labels, np.ones_like(labels)
+def _assign(variables: list[Any], arrays: list[Any]) -> None:
+    for variable, array in zip(variables, arrays, strict=True):
+        variable.assign(array)
 
 
-def _epoch(model: Any, train: Callable[..., Any], stream: Iterator[Batch]) -> NDArray[np.float64]:
-    """The summed loss and messages of all ranks. A rank that runs out adds zeros to the rest."""
-    blank = {
-        name: np.zeros([size or 1 for size in given.shape], given.dtype)
-        for name, given in model.input.items()
-    }
-    idle = itertools.repeat((blank, np.zeros(1, np.float32), np.zeros(1, np.float32)))
-    totals = np.zeros(2)
-    for arguments in itertools.chain(_arguments(model, stream), idle):
-        step = train(*arguments).numpy()
-        if step[1] == 0:
-            break
-        totals += step
-    return totals
+def _reseed(model: Any, *seed: int) -> None:
+    """Each rank drops different units, and a resumed epoch drops the same as it would have."""
+    random = np.random.default_rng(seed)
+    for layer in model.layers:
+        if generator := getattr(layer, "seed_generator", None):
+            generator.state.assign(random.integers(2**30, size=2))
 
 
 @dataclass(frozen=True)
 class Training:
-    """`build` returns a Keras model from a dict of shard columns to one logit."""
+    """`build` returns a Keras model from a dict of shard columns to logits."""
 
     build: Callable[[], Any]
     shards: list[str]
     validation_shards: list[str]
     settings: NetworkSettings
     seed: int
-    progress: str  # a folder URI, where rank 0 leaves a file after each epoch
+    checkpoints: str  # a folder's URI
+    class_weights: list[float] = field(default_factory=lambda: [1.0, 1.0])
+
+    def _is_over(self, history: list[Epoch]) -> bool:
+        stale = len(history) - _best(history, self.settings.least_gain)
+        return len(history) >= self.settings.epochs or stale >= self.settings.patience
 
     def __call__(self) -> Outcome:
         import horovod.tensorflow as hvd
         import keras
+        import tensorflow as tf
 
-        mine = slice(hvd.rank(), None, hvd.size())
-        keras.utils.set_random_seed(self.seed + hvd.rank())  # each rank drops different units
-        model = self.build()
-        hvd.broadcast_variables([variable.value for variable in model.weights], root_rank=0)
-        train, loss_of = _steps(model, self.settings.learning_rate)
-        history: list[dict[str, float]] = []
-        best = 0
-        for epoch in range(self.settings.epochs):
-            stream = batches(self.shards[mine], self.settings.batch, self.seed + epoch)
-            loss, messages = _epoch(model, train, stream)
-            own = np.zeros(2)
-            held_out = batches(self.validation_shards[mine], VALIDATION_BATCH, self.seed)
-            for arguments in _arguments(model, held_out):
-                own += float(loss_of(*arguments)), len(arguments[1])
-            total, count = hvd.allreduce(own, op=hvd.Sum).numpy()
-            record = {"loss": loss / messages, "validation_loss": total / count}
-            history.append({"epoch": epoch + 1, "messages": int(messages), **record})
+        from spamspark.training.steps import Steps
+
+        has_gpu, mixed = bool(tf.config.get_visible_devices("GPU")), self.settings.mixed_precision
+        mixed = has_gpu if mixed is None else mixed
+        keras.config.set_dtype_policy("mixed_float16" if mixed else "float32")
+        keras.utils.set_random_seed(self.seed)
+        model, mine = self.build(), slice(hvd.rank(), None, hvd.size())
+        steps = Steps(model, self.settings, self.class_weights)
+        averages = [one for one in model.non_trainable_weights if one.name.startswith("moving_")]
+        learnt = [*model.trainable_weights, *averages]
+        state = [*learnt, *steps.optimiser.variables]
+        checkpoints = Checkpoints(locate(self.checkpoints, use_spark=False))
+        if history := checkpoints.history():
+            arrays = checkpoints.arrays(len(history))
+            best = arrays[len(state) :]
+            _assign(state, arrays[: len(state)])
+        hvd.broadcast_variables([variable.value for variable in learnt], root_rank=0)
+        while not self._is_over(history):
+            epoch, started = len(history) + 1, time.perf_counter()
+            _reseed(model, self.seed, epoch, hvd.rank())
+            loss, messages = steps.train(
+                batches(self.shards[mine], self.settings.batch, self.seed + epoch)
+            )
+            seconds = round(time.perf_counter() - started, 3)
+            _assign(averages, [hvd.allreduce(variable.value) for variable in averages])
+            held_out = steps.validate(
+                batches(self.validation_shards[mine], VALIDATION_BATCH, self.seed)
+            )
+            if not math.isfinite(loss + held_out):
+                raise UserError("Training diverged. Lower the setting network.learning_rate.")
+            record = {"messages": messages, "loss": loss, "validation_loss": held_out}
+            history.append({"epoch": epoch, **record, "seconds": seconds})
+            if _best(history, self.settings.least_gain) == epoch:
+                best = [variable.numpy() for variable in learnt]
             if hvd.rank() == 0:
-                report = locate(self.progress, use_spark=False) / f"{epoch + 1}.json"
-                report.write(json.dumps(history[-1]).encode())
-            if epoch == 0 or total / count < history[best]["validation_loss"]:
-                best, weights = epoch, model.get_weights()
-            elif epoch - best >= self.settings.patience:
-                break
-        digest = hashlib.sha256(b"".join(array.tobytes() for array in weights)).hexdigest()
-        return Outcome(weights if hvd.rank() == 0 else [], digest, history)
+                checkpoints.write(history[-1], [*(variable.numpy() for variable in state), *best])
+        _assign(learnt, best)
+        digest = hashlib.sha256(b"".join(array.tobytes() for array in best)).hexdigest()
+        weights = weights_of(model) if hvd.rank() == 0 else {}
+        return Outcome(weights, digest, history, os.environ["CUDA_VISIBLE_DEVICES"], has_gpu)

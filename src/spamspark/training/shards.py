@@ -9,9 +9,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from pyspark.sql import DataFrame, SparkSession
 
+from spamspark.cluster.arrow import TableFunction, map_tables
 from spamspark.cluster.places import Place, locate
 from spamspark.cluster.properties import is_local
 from spamspark.errors import UserError
@@ -21,6 +23,7 @@ Batch = dict[str, NDArray[Any]]
 # A shard is one row group, and what a rank holds at once. It is sorted by length before it is
 # cut into batches, so it must be many batches long.
 SHARD_ROWS = 4096
+BY_TOKEN = "tokens", "values"  # the columns that are padded
 
 
 @contextmanager
@@ -36,9 +39,17 @@ def work_folder(spark: SparkSession, parent: str | None) -> Iterator[Place]:
         folder.delete()
 
 
-def write_shards(frame: DataFrame, messages: int, ranks: int, folder: Place) -> list[str]:
-    """Deal the rows into shards of equal size, the same number for each rank."""
-    frame.repartition(ranks * math.ceil(messages / (ranks * SHARD_ROWS))).write.parquet(folder.uri)
+def write_shards(
+    frame: DataFrame,
+    encode: TableFunction,
+    schema: pa.Schema,
+    messages: int,
+    ranks: int,
+    folder: Place,
+) -> list[str]:
+    """Deal the messages into shards of about equal size, the same number for each rank."""
+    shards = ranks * math.ceil(messages / (ranks * SHARD_ROWS))
+    map_tables(frame.repartition(shards), encode, schema).write.parquet(folder.uri)
     names = sorted(child.name for child in folder.children())
     return [(folder / name).uri for name in names if name.endswith(".parquet")]
 
@@ -47,16 +58,21 @@ def _row_groups(urls: list[str]) -> Iterator[Batch]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # Petastorm uses PyArrow's legacy reader
         from petastorm import make_batch_reader
+        from petastorm.errors import NoDataAvailableError
 
-        # One thread reads ahead, and keeps the order that the seed chose.
-        options = {"workers_count": 1, "results_queue_size": 2, "shuffle_row_groups": False}
-        with make_batch_reader(urls, hdfs_driver="libhdfs", **options) as reader:
+        # Reading is a hundredth of the work, and the polling of its threads would cost more.
+        options = {"reader_pool_type": "dummy", "shuffle_row_groups": False}
+        try:
+            reader = make_batch_reader(urls, hdfs_driver="libhdfs", **options)
+        except NoDataAvailableError:  # Spark writes its first shard even if it is empty
+            return
+        with reader:
             for group in reader:
                 yield group._asdict()
 
 
 def batches(urls: list[str], size: int, seed: int) -> Iterator[Batch]:
-    """Every row once, in batches of similar length, with `tokens` cut to the longest in each.
+    """Every row once, in batches of similar length, with the padding cut to the longest in each.
 
     Ranks that share a seed take short and long batches in the same order, so none waits.
     """
@@ -69,5 +85,5 @@ def batches(urls: list[str], size: int, seed: int) -> Iterator[Batch]:
         parts = np.array_split(order, math.ceil(len(order) / size))
         turns = np.random.default_rng([seed, number]).random(len(parts)).argsort()
         for rows in (parts[turn] for turn in turns):
-            batch = {name: column[rows] for name, column in group.items()}
-            yield batch | {"tokens": batch["tokens"][:, : max(lengths[rows].max(), 1)]}
+            cut = rows, slice(max(lengths[rows].max(), 1))
+            yield {name: one[cut if name in BY_TOKEN else rows] for name, one in group.items()}

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from spamspark.cluster.blocks import Blocks
 from spamspark.features.pretrained import read_vectors
 from spamspark.features.skip_gram import fit_vectors
+from spamspark.networks.architectures import Words
 from spamspark.settings import Settings
 from spamspark.text.vocabulary import Vocabulary
 from spamspark.text.vocabulary_fit import fit_vocabulary
@@ -43,3 +44,10 @@ def word_vectors(corpus: Corpus, settings: Settings) -> NDArray[np.float32]:
         )
 
     return corpus.once("vectors", (id(vocabulary), chosen, seed), fit)
+
+
+def embedding_start(corpus: Corpus, settings: Settings) -> Words:
+    terms, chosen = len(vocabulary_of(corpus, settings).terms), settings.embedding
+    if chosen.source == "learned" and not chosen.file:
+        return Words(terms)
+    return Words(terms, word_vectors(corpus, settings), chosen.trainable)

@@ -1,0 +1,1 @@
+"""Network architectures in Keras, and the same arithmetic in NumPy for scoring."""
