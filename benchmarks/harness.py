@@ -66,10 +66,11 @@ def job(name: str, source: Path, output: Path, settings: dict[str, Any] | None =
     return Job(name, spark(), combine(settings or {}), [str(source)], str(output))
 
 
-def compared(source: Path | str, *arguments: object) -> list[dict[str, Any]]:
+def compared(source: Path | str | list[str], *arguments: object) -> list[dict[str, Any]]:
     """The table of `spamspark compare`, run in the warm session. A name means that corpus."""
     source = corpora() / "tables" / f"{source}.parquet" if isinstance(source, str) else source
-    words = ["compare", source, "--output", SCRATCH / "compared", *arguments]
+    inputs = source if isinstance(source, list) else [source]
+    words = ["compare", *inputs, "--output", SCRATCH / "compared", *arguments]
     command = parse(list(map(str, words)))
     command.run(Job("compare", spark(), command.settings, command.inputs, command.output))
     return pq.read_table(command.output).to_pylist()

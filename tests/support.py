@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from scipy.sparse import csr_array
 
 import spamspark
+from spamspark.cli.main import parse
 from spamspark.cluster.blocks import Blocks, pack
 from spamspark.config import combine
 from spamspark.features.hashing import hashed_features
@@ -33,6 +35,21 @@ def sample():
 
 def job(spark, name, inputs, output=None, settings=None):
     return Job(name, spark, combine(settings or {}), list(map(str, inputs)), output and str(output))
+
+
+def compare(spark, inputs, output, arguments):
+    command = parse(["compare", *map(str, inputs), "--output", str(output), *arguments.split()])
+    command.run(Job("compare", spark, command.settings, command.inputs, command.output))
+    return pq.read_table(output).to_pylist()
+
+
+def with_labels_flipped(path, ids, folder):
+    """A copy of a file like the sample, with the other label for the messages of these ids."""
+    header, *lines = path.read_text("utf-8").splitlines(True)
+    for number, (label, text) in enumerate((line.split("\t") for line in lines), 1):
+        if f"{path.name}:{number}" in ids:
+            lines[number - 1] = {"spam": "ham", "ham": "spam"}[label] + "\t" + text
+    return write(folder / path.name, header + "".join(lines))
 
 
 def blocks_of(spark, matrix, partitions=1, **columns):

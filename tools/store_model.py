@@ -21,7 +21,15 @@ from spamspark.storage.model_folder import FORMAT_VERSION
 from spamspark.workflows.job import SAMPLE, Job
 from spamspark.workflows.train import train
 
-SMALL = {"als.rank": 8, "network.embedding": 4, "network.units": 4, "network.epochs": 10}
+SMALL = {
+    "als.rank": 8,
+    "classical.trees": 3,
+    "embedding.dimensions": 4,
+    "graph.min_windows": 3,
+    "network": {"embedding": 4, "units": 4, "filters": 4, "epochs": 10, "batch": 8},
+    "representation.dimensions": 4,
+    "topics": {"count": 3, "iterations": 3},
+}
 
 
 def as_mail(number: int, text: str) -> str:
@@ -46,10 +54,13 @@ def store(spark: SparkSession, method: str, *assignments: str) -> None:
     stored = Path(__file__).parents[1] / f"tests/stored/{title}.tar.xz"
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for number, (label, _) in enumerate(rows[:80]):
-            (folder / "mail" / label).mkdir(parents=True, exist_ok=True)
-            (folder / "mail" / label / f"{number}.eml").write_text(mail[number], "utf-8")
-        train(Job("train", spark, settings, [str(folder / "mail")], str(folder / "model")))
+        for number, (label, _) in enumerate(rows[:120]):
+            (own := folder / "mail" / str(number % 2) / label).mkdir(parents=True, exist_ok=True)
+            (own / f"{number}.eml").write_text(mail[number], "utf-8")
+        inputs = [str(folder / "mail")]
+        if settings.training.source:
+            inputs = [f"spam={folder}/mail/0", f"fraud={folder}/mail/1"]
+        train(Job("train", spark, settings, inputs, str(folder / "model")))
         messages = [read_mail(text.encode(), Request(columns=())) for text in mail]
         scores = spamspark.load(folder / "model").score(pa.Table.from_pylist(messages))["score"]
         recorded = json.dumps({"mail": mail, "scores": scores.to_pylist()})

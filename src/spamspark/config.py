@@ -55,7 +55,7 @@ def combine(*layers: Mapping[str, Any]) -> Settings:
             tree["sweep"][plain] = _swept(value)
             continue
         if get_origin(known[name].annotation) is tuple and isinstance(value, str):
-            value = value.split(",")
+            value = value.split(",") if value else []
         section, _, leaf = name.rpartition(".")
         (tree.setdefault(section, {}) if section else tree)[leaf] = value
     try:
@@ -70,9 +70,15 @@ def combine(*layers: Mapping[str, Any]) -> Settings:
 
 def read_config(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        found = dict(_flatten(tomllib.loads(path.read_text(encoding="utf-8-sig"))))
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot read the settings in {path}: {error}") from None
+    if isinstance(methods := found.get("compare.methods"), list):  # other files are beside this one
+        found["compare.methods"] = [
+            str(path.parent / name) if name.endswith(".toml") else name
+            for name in map(str, methods)
+        ]
+    return found
 
 
 def read_assignments(assignments: Sequence[str], option: str = "--set") -> dict[str, str]:

@@ -29,7 +29,7 @@ from spamspark.errors import UserError
 from spamspark.evaluation.splits import GROUP, with_group
 from spamspark.ingest.entry import MESSAGE_SCHEMA
 from spamspark.ingest.labels import read_labels
-from spamspark.scoring.classifier import SCORE_SCHEMA, Classifier
+from spamspark.scoring.classifier import Classifier
 from spamspark.storage import model_folder
 from spamspark.training.shared_stages import SharedStages
 
@@ -59,7 +59,9 @@ class SpamModel(Model, _Columns, MLReadable["SpamModel"], MLWritable):
             column_named(dataset, self.getOrDefault("textCol")),
             self.getPredictionCol(),
         )
-        if taken := {name.lower() for name in dataset.columns} & {*SCORE_SCHEMA.names, prediction}:
+        schema = self.classifier.schema
+        added = {name.lower() for name in (*schema.names, prediction)}
+        if taken := {name.lower() for name in dataset.columns} & added:
             raise UserError(f"The column '{min(taken)}' exists already. Rename it or drop it.")
         names = {"text": text} | {name: name for name in dataset.columns if name == "mail_features"}
         shared = dataset.sparkSession.sparkContext.broadcast(self.classifier)
@@ -67,7 +69,7 @@ class SpamModel(Model, _Columns, MLReadable["SpamModel"], MLWritable):
         def score(batch: pa.Table) -> pa.Table:
             return shared.value.score(pa.table({role: batch[name] for role, name in names.items()}))
 
-        scored = add_columns(dataset, score, SCORE_SCHEMA)
+        scored = add_columns(dataset, score, schema)
         return scored.withColumn(prediction, (F.col("verdict") == "spam").cast("double"))
 
     def write(self) -> MLWriter:
@@ -111,6 +113,9 @@ class SpamClassifier(
 
     method = _param("method", "what to train", TypeConverters.toString)
     maxFpr = _param("maxFpr", "share of ham that may be called spam", TypeConverters.toFloat)
+    sourceCol = _param(
+        "sourceCol", "the column that names each row's source", TypeConverters.toString
+    )
     settings = _param("settings", "any other settings, such as {'linear.c': 1}")
 
     def __init__(
@@ -119,13 +124,15 @@ class SpamClassifier(
         textCol: str = "text",
         labelCol: str = "label",
         predictionCol: str = "prediction",
+        sourceCol: str = "source",
         method: str | None = None,
         maxFpr: float | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__()
         self._set(textCol=textCol, labelCol=labelCol, predictionCol=predictionCol)
-        self._setDefault(settings={})
+        self._setDefault(settings={}, sourceCol="source")
+        self._set(sourceCol=sourceCol)
         optional = {"method": method, "maxFpr": maxFpr, "settings": settings and dict(settings)}
         self._set(**{name: value for name, value in optional.items() if value is not None})
 
@@ -137,6 +144,10 @@ class SpamClassifier(
         label = column_named(dataset, self.getLabelCol())
         mail = F.col("mail_features") if "mail_features" in dataset.columns else F.lit(None)
         columns = {"text": F.col(f"`{text}`"), "mail_features": mail, "label": F.col(f"`{label}`")}
+        columns["origin"] = F.lit("")
+        if settings.training.source:
+            source = column_named(dataset, self.getOrDefault("sourceCol"))
+            columns["origin"] = F.coalesce(F.col(f"`{source}`").cast("string"), F.lit(""))
         frame = dataset.select(
             *(value.cast("string").alias(name) for name, value in columns.items())
         )
@@ -151,7 +162,9 @@ class SpamClassifier(
                 )
             return with_group(batch.set_column(2, "label", labels))
 
-        schema = pa.schema([*map(MESSAGE_SCHEMA.field, columns), GROUP])
+        schema = pa.schema(
+            [*map(MESSAGE_SCHEMA.field, list(columns)[:3]), ("origin", pa.string()), GROUP]
+        )
         prepared = map_tables(frame, prepare, schema)
         with user_errors_from_tasks(), cached(prepared), SharedStages() as stages:
             return self._copyValues(SpamModel(fitting.fit(prepared, settings, stages)))

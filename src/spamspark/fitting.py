@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from pyspark.sql import DataFrame
 
+from spamspark.errors import UserError
 from spamspark.evaluation.calibration import calibrate
 from spamspark.evaluation.metrics import metrics
 from spamspark.evaluation.splits import fold_of
 from spamspark.methods.table import method_named
 from spamspark.scoring.classifier import Classifier
-from spamspark.settings import Settings
+from spamspark.settings import EVERY_SOURCE, Settings
 from spamspark.storage.model_folder import describe
 from spamspark.training.corpus import Corpus
 from spamspark.training.shared_stages import SharedStages
@@ -25,16 +26,21 @@ def fit(
     stages: SharedStages,
     after_reading: Callable[[], object] = lambda: None,
 ) -> Classifier:
-    """Train on a cached frame with `text`, `mail_features`, `label` and `group`."""
-    method = method_named(settings.method)
+    """Train on a cached frame with `text`, `mail_features`, `label`, `group` and `origin`."""
+    method, source = method_named(settings.method), settings.training.source
     fold = fold_of(Corpus.FOLDS, settings.seed, "validation").alias("fold")
-    corpus = Corpus.of(frame.select("text", "mail_features", "label", fold), settings, stages)
+    frame = frame.select("text", "mail_features", "label", "origin", fold)
+    if source not in (None, EVERY_SOURCE):
+        frame = frame.where(frame["origin"] == source)
+    corpus = Corpus.of(frame, settings, stages)
     after_reading()
+    if source not in (None, EVERY_SOURCE) and not corpus.messages:
+        raise UserError(f"training.source is '{source}', but no message has a source of that name.")
     corpus.check()
     ham, spam = map(int, corpus.counts.sum(axis=0))
     log.info("Training %s on %s spam and %s ham", settings.method, f"{spam:,}", f"{ham:,}")
-    model, held_out, details = method.fit(corpus, settings)
-    calibration = calibrate(held_out, settings.max_fpr)
+    model, held_out, details, sigmoid = method.fit(corpus, settings)
+    calibration = calibrate(held_out, settings.max_fpr, sigmoid)
     scored = replace(held_out, values=calibration.scores(held_out.values))
     facts = {
         "method": settings.method,

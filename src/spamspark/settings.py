@@ -1,11 +1,13 @@
 """Every setting, with its type, range and default."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Presence = Literal["keep", "sequences", "remove"]
+Edge = Literal["word-word", "word-message", "topic-word", "topic-message"]
+EVERY_SOURCE = "all"
 
 
 class Section(BaseModel):
@@ -41,6 +43,9 @@ class TrainingSettings(Section):
     )
     checkpoint_dir: str | None = Field(
         default=None, description="The same, for checkpoints that outlive a failed job."
+    )
+    source: str | None = Field(
+        default=None, description="Of inputs given as NAME=PATH, the one to learn from, or `all`."
     )
     undersample: bool = Field(
         default=False, description="Learn from no more of one class than of the other."
@@ -182,6 +187,7 @@ class NetworkSettings(Section):
     weight_decay: float = Field(default=0, ge=0, description="Adam's decay of all weights.")
     class_weights: bool = Field(default=False, description="Weigh both classes alike in the loss.")
     batch: int = Field(default=32, ge=1, description="Messages in one step, on each rank.")
+    similar_lengths: bool = Field(default=True, description="Batch messages of similar length.")
     learning_rate: float = Field(default=0.003, gt=0, description="Adam's step size.")
     epochs: int = Field(default=30, ge=1, description="Most passes over the data.")
     patience: int = Field(
@@ -197,6 +203,38 @@ class NetworkSettings(Section):
     mixed_precision: bool | None = Field(
         default=None, description="Compute in 16-bit floats. By default, on GPUs only."
     )
+
+
+class GraphSettings(Section):
+    EDGES: ClassVar = get_args(Edge)
+
+    window: int = Field(default=10, ge=2, le=100, description="Terms in a sliding window for PMI.")
+    min_windows: int = Field(default=20, ge=1, description="Windows that two words must share.")
+    neighbours: int = Field(default=5, ge=1, description="Strongest PMI edges kept for each word.")
+    k1: float = Field(default=1.2, gt=0, description="How slowly BM25 saturates with repeats.")
+    b: float = Field(default=0.75, ge=0, le=1, description="How much BM25 discounts long messages.")
+    self_loop: float = Field(default=100, gt=0, description="Weight of each node's edge to itself.")
+    without: tuple[Edge, ...] = Field(default=(), description="Kinds of edge to leave out.")
+    random_edges: float = Field(
+        default=0, ge=0, le=10, description="Random word edges to add, for each real one."
+    )
+    edges_dir: str | None = Field(
+        default=None, description="Folder or URI to write the training messages' edges to."
+    )
+
+
+class JointSettings(Section):
+    shared_only: bool = Field(
+        default=False, description="Train only on messages that hold a shared word pair."
+    )
+    ham_inherits: bool = Field(
+        default=False, description="Let ham inherit the other source's label, as spam does."
+    )
+    inherited_weight: float = Field(
+        default=0.1, ge=0, le=1, description="Weight in the loss of the other source's label."
+    )
+    equal_sources: bool = Field(default=True, description="Weigh both sources alike in the loss.")
+    threshold: float = Field(default=0.6, gt=0, lt=1, description="Of each chance, for `class`.")
 
 
 class CompareSettings(Section):
@@ -238,6 +276,8 @@ class Settings(Section):
     classical: ClassicalSettings = ClassicalSettings()
     embedding: EmbeddingSettings = EmbeddingSettings()
     network: NetworkSettings = NetworkSettings()
+    graph: GraphSettings = GraphSettings()
+    joint: JointSettings = JointSettings()
     compare: CompareSettings = CompareSettings()
     sweep: dict[str, tuple[str, ...]] = Field(
         default={}, description="Values of a setting for `compare`: `sweep.topics.count=1..10`."
@@ -249,6 +289,7 @@ class Settings(Section):
     def shareable(self) -> dict[str, Any]:
         """What a model records. Spark properties and URIs can hold credentials."""
         private = {"training": {"work_dir", "checkpoint_dir"}, "embedding": {"file"}}
+        private["graph"] = {"edges_dir"}
         return self.model_dump(
             mode="json", exclude={"spark": True, "compare": True, "sweep": True, **private}
         )

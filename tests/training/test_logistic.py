@@ -17,7 +17,7 @@ LEARN = RANDOM.random(3000) < 0.9
 
 def fit(spark, matrix, block_bytes=1e9, **settings):
     counts = np.bincount(2 * FOLDS + LABELS).reshape(5, 2)
-    corpus = Corpus(None, counts, 0, "", block_bytes, None)
+    corpus = Corpus(None, {"": counts}, 0, "", block_bytes, None)
     with blocks_of(spark, matrix, 2, label=LABELS, fold=FOLDS, learn=LEARN).kept() as rows:
         return fit_logistic(rows, matrix.shape[1], corpus, combine({"logistic": settings}))
 

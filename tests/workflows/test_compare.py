@@ -6,18 +6,14 @@ import pyarrow.parquet as pq
 import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
-from support import SAMPLE, SUBMIT, run
+from support import SAMPLE, SUBMIT, compare, run
 
-from spamspark.cli.main import parse
 from spamspark.errors import UserError
 from spamspark.training.shared_stages import SharedStages
-from spamspark.workflows.job import Job
 
 
-def compare(spark, source, output, arguments):
-    command = parse(["compare", str(source), "--output", str(output), *arguments.split()])
-    command.run(Job("compare", spark, command.settings, command.inputs, command.output))
-    return {row["name"]: row for row in pq.read_table(output).to_pylist()}
+def by_name(spark, source, output, arguments):
+    return {row["name"]: row for row in compare(spark, [source], output, arguments)}
 
 
 def test_the_table_agrees_with_the_scores_beside_it(tmp_path):
@@ -44,7 +40,7 @@ def test_the_table_agrees_with_the_scores_beside_it(tmp_path):
 def test_the_topic_methods_reach_their_accuracy_on_half_of_sms(spark, corpora, tmp_path, caplog):
     arguments = "--methods tft-idf,tft-idf-als --test-share 0.5"
     with caplog.at_level(logging.INFO, "spamspark"):
-        rows = compare(spark, corpora / "tables" / "sms.parquet", tmp_path / "out", arguments)
+        rows = by_name(spark, corpora / "tables" / "sms.parquet", tmp_path / "out", arguments)
     assert rows["tft-idf"]["accuracy"] >= 0.98
     assert rows["tft-idf-als"]["accuracy"] >= 0.975
     assert [caplog.text.count(stage) for stage in ("Spark NLP", "LDA topics")] == [1, 1]
@@ -52,7 +48,7 @@ def test_the_topic_methods_reach_their_accuracy_on_half_of_sms(spark, corpora, t
 
 def test_classical_reaches_its_accuracy_on_a_third_of_lingspam(spark, corpora, tmp_path):
     source = corpora / "tables" / "lingspam.parquet"
-    rows = compare(spark, source, tmp_path / "out", "--methods classical --test-share 0.33")
+    rows = by_name(spark, source, tmp_path / "out", "--methods classical --test-share 0.33")
     assert rows["classical"]["accuracy"] >= 0.99
 
 
@@ -60,14 +56,14 @@ def test_every_reduction_trains_on_a_split_by_a_column(spark, corpora, tmp_path)
     arguments = "--methods classical --sweep representation.reduction=svd,nmf,vectors "
     arguments += "--split-column fold --test-value 0 --set embedding.epochs=20"
     source = corpora / "tables" / "youtube.parquet"
-    rows = compare(spark, source, tmp_path / "out", arguments).values()
+    rows = by_name(spark, source, tmp_path / "out", arguments).values()
     in_fold = len(pq.read_table(source, filters=[("fold", "=", 0)]))
     assert [(row["tested"], row["accuracy"] > 0.85) for row in rows] == [(in_fold, True)] * 3
 
 
 def test_a_split_with_nothing_to_test_on_writes_nothing(spark, tmp_path):
     with pytest.raises(UserError, match="no messages to test on"):
-        compare(spark, SAMPLE, tmp_path / "out", "--split-column label --test-value other")
+        by_name(spark, SAMPLE, tmp_path / "out", "--split-column label --test-value other")
     assert list(tmp_path.iterdir()) == []
 
 

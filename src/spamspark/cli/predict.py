@@ -44,7 +44,8 @@ def _typed() -> Iterator[str]:
 
 def _line(result: dict[str, Any], with_id: bool = False) -> str:
     name = f"  {result['id']!r}" if with_id else ""  # quoted, so it cannot drive the terminal
-    return f"{result['verdict']}  {result['score']:.6f}{name}"
+    kind = f"  {result['class']}" if "class" in result else ""
+    return f"{result['verdict']}  {result['score']:.6f}{kind}{name}"
 
 
 def predict(

@@ -1,6 +1,7 @@
 """Summaries for people."""
 
 import functools
+import itertools
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -32,7 +33,8 @@ def _metrics(title: str, figures: dict[str, Any]) -> Iterator[str]:
 
 def _standings(rows: list[dict[str, Any]]) -> Iterator[str]:
     width = max(len(row["name"]) for row in rows) + 2
-    yield f"\nOn {rows[0]['tested']:,} held-out messages, at a score of 0.5:"
+    source = f" of '{rows[0]['source']}'" if rows[0]["source"] else ""
+    yield f"\nOn {rows[0]['tested']:,} held-out messages{source}, at a score of 0.5:"
     titles = f"{'errors':>7}{'accuracy':>10}{'95% interval':>19}{'caught':>9}{'flagged':>9}"
     yield f"  {'':{width}}{titles}{'train s':>9}{'scored/s':>10}"
     for row in rows:
@@ -43,8 +45,6 @@ def _standings(rows: list[dict[str, Any]]) -> Iterator[str]:
             f"{_percent(row['ham_flagged']):>9}{row['train_seconds']:>9.1f}"
             f"{row['messages_per_second']:>10,.0f}"
         )
-    yield "* The best, and those whose distance from it could be chance."
-    yield "Caught and flagged are the spam and the ham with the verdict spam.\n"
 
 
 def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
@@ -63,7 +63,13 @@ def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
     elif "validation" in summary:
         yield from _metrics("On validation folds", summary["validation"])
     if "results" in summary:
-        yield from _standings(summary["results"])
+        for _, rows in itertools.groupby(summary["results"], lambda row: row["source"]):
+            yield from _standings(list(rows))
+        yield "* The best, and those whose distance from it could be chance."
+        yield "Caught and flagged are the spam and the ham with the verdict spam.\n"
+    for name, figures in summary.get("sources", {}).items():
+        share, cut = (figures["at_threshold"][key] for key in ("accuracy", "threshold"))
+        yield f"On '{name}', its own output has an accuracy of {_percent(share)} at {cut}."
     if "verdicts" in summary:
         yield f"Verdicts: {', '.join(f'{n:,} {name}' for name, n in summary['verdicts'].items())}."
     written = summary.get("output") or summary.get("model")

@@ -23,6 +23,9 @@ class Calibration(NamedTuple):
         return np.exp(-np.logaddexp(0, -(self.slope * margins + self.intercept)))
 
 
+UNCHANGED = Calibration(1.0, 0.0, 0.5)  # for margins that are calibrated log odds already
+
+
 def _platt(counts: ScoreCounts) -> tuple[float, float, float]:
     """Platt's sigmoid, and its loss. Smoothed targets keep it finite if classes do not overlap."""
     from scipy.optimize import minimize
@@ -68,7 +71,13 @@ def ham_quantile(counts: ScoreCounts, rate: float) -> float:
     return min(extended, max(highest(0), float(among_spam))) + 1e-6
 
 
-def calibrate(held_out: ScoreCounts, max_fpr: float) -> Calibration:
-    line = Calibration(*_platt(held_out)[:2], threshold=0.5)
+def sigmoid_of(held_out: ScoreCounts) -> Calibration:
+    return Calibration(*_platt(held_out)[:2], threshold=0.5)
+
+
+def calibrate(
+    held_out: ScoreCounts, max_fpr: float, line: Calibration | None = None
+) -> Calibration:
+    line = line or sigmoid_of(held_out)
     quantile = line.scores(np.array([ham_quantile(held_out, max_fpr)]))[0]
     return line._replace(threshold=max(0.5, float(quantile)))

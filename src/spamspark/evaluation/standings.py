@@ -17,13 +17,18 @@ WITH_INTERVALS = (
     "accuracy precision recall fpr auc spam_caught ham_flagged train_seconds messages_per_second"
 )
 TABLE_SCHEMA = pa.schema(
-    dict.fromkeys(["name", "method"], pa.string())
+    dict.fromkeys(["name", "method", "source"], pa.string())
     | dict.fromkeys(["tested", "errors", "tp", "fp", "tn", "fn"], pa.int64())
     | {"p_value": pa.float64(), "within_noise": pa.bool_()}
     | {name + end: pa.float64() for name in WITH_INTERVALS.split() for end in ("", "_low", "_high")}
     | dict.fromkeys(["f1", "g_mean", "fnr"], pa.float64())
     | dict.fromkeys(["settings", "details"], pa.string())
 )
+
+
+class Entry(NamedTuple):
+    name: str
+    source: str  # that it was tested on, if the inputs are named
 
 
 class Result(NamedTuple):
@@ -45,7 +50,7 @@ def _pooled(results: Sequence[Result]) -> ScoreCounts:
     return functools.reduce(operator.add, (result.counts for result in results))
 
 
-def standing(name: str, results: Sequence[Result]) -> dict[str, Any]:
+def standing(entry: Entry, results: Sequence[Result]) -> dict[str, Any]:
     counts, manifest = _pooled(results), results[0].manifest
     row = at_cut(counts, 0.5)
     tp, fp, tn, fn = (row[cell] for cell in ("tp", "fp", "tn", "fn"))
@@ -67,7 +72,7 @@ def standing(name: str, results: Sequence[Result]) -> dict[str, Any]:
     for figure, (value, (low, high)) in figures.items():
         row |= {figure: value, f"{figure}_low": low, f"{figure}_high": high}
     return {
-        "name": name,
+        **entry._asdict(),
         "method": manifest["method"],
         "tested": tp + fp + tn + fn,
         "errors": fp + fn,
@@ -86,7 +91,12 @@ def mark_noise(rows: Sequence[dict[str, Any]], shared_errors: Mapping[str, int])
         row |= {"p_value": chance, "within_noise": chance >= 1 - CONFIDENCE}
 
 
-def roc_table(results: Mapping[str, Sequence[Result]]) -> pa.Table:
-    curves = (pa.table(roc(_pooled(own))) for own in results.values())
-    named = zip(results, curves, strict=True)
-    return pa.concat_tables(c.add_column(0, "name", pa.repeat(n, len(c))) for n, c in named)
+def roc_table(results: Mapping[Entry, Sequence[Result]]) -> pa.Table:
+    def curve(entry: Entry) -> pa.Table:
+        points = roc(_pooled(results[entry]))
+        size = len(points["fpr"])
+        return pa.table(
+            {key: pa.repeat(text, size) for key, text in entry._asdict().items()} | points
+        )
+
+    return pa.concat_tables(map(curve, results))

@@ -11,15 +11,29 @@ from spamspark.features.matrices import divided, kernel_arrays, ragged
 Floats = NDArray[np.float64]
 
 
-def term_counts(terms: pa.Array, topical: NDArray[np.bool_]) -> csr_array:
-    """How often each topical term occurs in each message."""
+@compiled
+def _count(
+    numbers: NDArray[np.int32], offsets: NDArray[np.int64], topical: NDArray[np.bool_], first: int
+) -> tuple[NDArray[np.float32], NDArray[np.int32], NDArray[np.int32]]:
+    counts, terms = np.empty(len(numbers), np.float32), np.empty(len(numbers) + 1, np.int32)
+    ends, tally, size = np.zeros(len(offsets), np.int32), np.zeros(len(topical), np.float32), 0
+    for message in range(len(offsets) - 1):
+        for term in numbers[offsets[message] : offsets[message + 1]][:first]:
+            if term >= 0 and topical[term]:
+                terms[size] = term
+                size += tally[term] == 0
+                tally[term] += 1
+        for at in range(ends[message], size):
+            counts[at], tally[terms[at]] = tally[terms[at]], 0
+        ends[message + 1] = size
+    return counts[:size].copy(), terms[:size].copy(), ends
+
+
+def term_counts(terms: pa.Array, topical: NDArray[np.bool_], first: int = 2**31) -> csr_array:
+    """How often each topical term is among the `first` of each message. Columns are unsorted."""
     numbers, offsets = ragged(terms)
-    kept = np.append(topical, False)[numbers]
-    kept_before = np.concatenate([[0], kept.cumsum()])
-    ones = np.ones(kept_before[-1], np.float32)
-    counts = csr_array((ones, numbers[kept], kept_before[offsets]), (len(terms), len(topical)))
-    counts.sum_duplicates()
-    return counts
+    cells = _count(numbers.astype(np.int32), offsets, topical.copy(), first)
+    return csr_array(cells, (len(terms), len(topical)))
 
 
 def inverse_frequency(messages_with_term: NDArray[np.int64], messages: int) -> Floats:

@@ -46,13 +46,14 @@ def _fold_in(
     offsets: NDArray[np.int64],
     beta: Floats,
     alpha: Floats,
+    steps: int,
 ) -> Floats:
     """Hoffman, Blei and Bach's variational step, from a fixed start so that it repeats."""
     topics = len(alpha)
     theta = np.ones((len(offsets) - 1, topics))
     prior, evidence = np.empty(topics), np.empty(topics)
     for message, gamma in enumerate(theta):
-        for _ in range(MOST_STEPS):
+        for _ in range(steps):
             for topic in range(topics):
                 prior[topic] = _exp_digamma(gamma[topic])
             evidence[:] = 0
@@ -78,6 +79,7 @@ def _fold_in(
 class Topics:
     weights: Floats  # terms by topics: the Dirichlet parameters that MLlib calls lambda
     alpha: Floats
+    steps: int = MOST_STEPS
 
     @cached_property
     def phi(self) -> Floats:
@@ -91,7 +93,7 @@ class Topics:
 
     def theta(self, counts: csr_array) -> Floats:
         """Each message's mix of topics."""
-        return _fold_in(*kernel_arrays(counts), self._beta, self.alpha)
+        return _fold_in(*kernel_arrays(counts), self._beta, self.alpha, self.steps)
 
 
 def fit_topics(

@@ -12,6 +12,7 @@ SPARSE, DENSE = 0, 1
 
 
 def vector_column(rows: Rows) -> pa.Array:
+    rows = rows.sorted_indices() if isinstance(rows, csr_array) else rows
     table, count = rows_table(rows), rows.shape[0]
     is_sparse = "indices" in table.column_names
     columns = [

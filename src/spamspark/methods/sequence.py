@@ -15,7 +15,7 @@ from spamspark.networks.forward import Dense, Reader, logits
 from spamspark.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
-    from spamspark.settings import Settings
+    from spamspark.settings import NetworkSettings, Settings
     from spamspark.training.corpus import Corpus, Fitted
 
 SHAPES = {
@@ -44,6 +44,10 @@ class Model:
     reader: Reader
     head: tuple[Dense, ...]
 
+    @classmethod
+    def of(cls, encoder: Encoder, weights: export.Weights, settings: "NetworkSettings") -> "Model":
+        return cls(encoder, export.reader(weights, settings), export.dense_layers(weights))
+
     def logits(self, batch: pa.Table) -> NDArray[np.float64]:
         return logits(self.reader.read(self.encoder(batch, fit=True)["tokens"]), self.head)
 
@@ -61,5 +65,5 @@ def fit(corpus: "Corpus", settings: "Settings") -> "Fitted":
     words = embedding_start(training, settings)
     build = functools.partial(sequence_network, SHAPES[settings.method], words, settings.network)
     weights, details = fit_network(build, encoder, training, validation, settings)
-    model = Model(encoder, export.reader(weights, settings.network), export.dense_layers(weights))
+    model = Model.of(encoder, weights, settings.network)
     return Fitted(model, validation.margins(model), {"terms": words.terms} | details)

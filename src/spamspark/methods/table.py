@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast, runtime_checkable
 
 from spamspark.errors import UserError, suggestion
 
@@ -20,6 +20,14 @@ class Scorer(Protocol):
 
     def margins(self, batch: "pa.Table") -> "NDArray[np.float64]":
         """One uncalibrated score for each row, higher for spam, whatever else is in the batch."""
+
+
+@runtime_checkable
+class Describer(Protocol):
+    """A model that has columns of its own to add to the scores."""
+
+    def outputs(self, batch: "pa.Table") -> tuple["NDArray[np.float64]", dict[str, "pa.Array"]]:
+        """The margins, and those columns."""
 
 
 class Method(Protocol):
@@ -70,6 +78,20 @@ METHODS = {
     "bilstm": Row("sequence", SEQUENCES),
     "cnn": Row("sequence", SEQUENCES),
     "cnn-lstm": Row("sequence", SEQUENCES),
+    "sgnn": Row(
+        "sgnn",
+        f"{SEQUENCES} topics graph",
+        {"cleaning.stemming": True, "cleaning.stop_words": "sequences"}
+        | _network(max_words=1000, word_dropout=0.6, batch_norm=True, patience=4)
+        | _network(units=32, batch=64, similar_lengths=False),
+    ),
+    "joint-lstm": Row(
+        "joint_lstm",
+        f"{SEQUENCES} joint",
+        {"cleaning.stemming": True, "cleaning.stop_words": "sequences"}
+        | {"cleaning.repeated_letters": True, "network.patience": 3},
+        {"training.source": "all"},
+    ),
     "topic-lstm": Row(
         "topic_lstm",
         f"{SEQUENCES} representation",

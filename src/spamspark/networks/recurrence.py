@@ -6,7 +6,7 @@ step holds only those that have not ended, so padding costs nothing. With four g
 in Keras's order, the layer is an LSTM.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial import Polynomial
@@ -18,6 +18,8 @@ Floats = NDArray[np.float32]
 Numbers = NDArray[np.int32]
 
 HALF, ONE = np.float32(0.5), np.float32(1)
+# Numba would compile again for each other type, layout or read-only array.
+PLAIN: Any = "C", "W"
 SATURATED = np.float32(8)
 
 
@@ -26,7 +28,7 @@ def _lambert(depth: int) -> tuple[tuple[np.float32, ...], ...]:
     below, above = Polynomial([2.0 * depth + 1]), Polynomial([1.0])
     for level in reversed(range(depth)):
         below, above = (2 * level + 1) * below + Polynomial([0, 1]) * above, below
-    return tuple(tuple(np.float32(part.coef[::-1] / below.coef[0])) for part in (above, below))
+    return tuple(tuple(map(np.float32, part.coef[::-1] / below.coef[0])) for part in (above, below))
 
 
 ABOVE, BELOW = _lambert(13)
@@ -160,9 +162,8 @@ def forward(
     table: Floats, index: Numbers, lengths: Numbers, kernel: Floats
 ) -> tuple[Floats, Trace]:
     """The states, as messages by steps by units, with zeros after each message's end."""
-    # Numba would compile again for each other type, layout or read-only array.
-    floats = [np.require(array, np.float32, "CW") for array in (table, kernel)]
-    numbers = [np.require(array, np.int32, "CW") for array in (index, lengths)]
+    floats = [np.require(array, np.float32, PLAIN) for array in (table, kernel)]
+    numbers = [np.require(array, np.int32, PLAIN) for array in (index, lengths)]
     return _forward(floats[0], numbers[0], numbers[1], floats[1])
 
 
@@ -172,8 +173,8 @@ def backward(
     """From the slopes of the states to those of the table and of the kernel. Uses up `trace`."""
     of_table, turned = np.zeros((rows, kernel.shape[1]), np.float32), kernel.T.copy()
     _backward(
-        np.require(slopes, np.float32, "CW"),
-        np.require(index, np.int32, "CW"),
+        np.require(slopes, np.float32, PLAIN),
+        np.require(index, np.int32, PLAIN),
         trace,
         turned,
         of_table,

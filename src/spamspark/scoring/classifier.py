@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from functools import cached_property
+from typing import Any, TypedDict, cast
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from spamspark.evaluation.calibration import Calibration
-from spamspark.methods.table import Scorer
+from spamspark.methods.table import Describer, Scorer
 from spamspark.text.buffers import from_python
 
 SCORE_SCHEMA = pa.schema(
@@ -42,16 +44,34 @@ class Classifier:
     def calibration(self) -> Calibration:
         return Calibration(**self.manifest["calibration"])
 
+    @property
+    def schema(self) -> pa.Schema:
+        """`SCORE_SCHEMA`, and then any columns that the method adds."""
+        if not self._adds_columns:
+            return SCORE_SCHEMA
+        return self.score(pa.table({"text": pa.array([], pa.string())})).schema
+
+    @cached_property
+    def _adds_columns(self) -> bool:
+        return isinstance(self.model, Describer)
+
+    def _outputs(self, batch: pa.Table) -> tuple[NDArray[np.float64], dict[str, pa.Array]]:
+        if self._adds_columns:
+            return cast(Describer, self.model).outputs(batch)
+        return self.model.margins(batch), {}
+
     def score(self, batch: pa.Table) -> pa.Table:
         """Score a table that has a `text` column, and for raw mail `mail_features`."""
         calibration = self.calibration
-        scores = calibration.scores(self.model.margins(batch))
+        margins, own = self._outputs(batch)
+        scores = calibration.scores(margins)
         levels = (scores >= 0.5).astype(np.int8) + (scores >= calibration.threshold)
         no_reasons = pa.ListArray.from_arrays(
             np.zeros(len(batch) + 1, np.int32), pa.array([], pa.string())
         )
         verdicts, model_ids = pa.array(VERDICTS).take(levels), pa.repeat(self.model_id, len(batch))
-        return pa.table([scores, verdicts, model_ids, no_reasons], schema=SCORE_SCHEMA)
+        columns = [pa.array(scores), verdicts, model_ids, no_reasons, *own.values()]
+        return pa.table(columns, [*SCORE_SCHEMA.names, *own])
 
     def predict(self, texts: str | Iterable[str | None]) -> list[Prediction]:
         """One prediction for each text, in order."""

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 Model = TypeVar("Model")
 
@@ -35,13 +36,16 @@ def _write(value: Any, hint: Any, name: str) -> Iterator[tuple[str, bytes]]:
         with pa.ipc.new_file(sink, pa.schema({"value": value.type})) as writer:
             writer.write_table(pa.table({"value": value}))
         yield f"{name}.arrow", sink.getvalue()
+    elif isinstance(value, pa.Table):
+        pq.write_table(value, sink)
+        yield f"{name}.parquet", sink.getvalue()
     elif value is not None:
         np.save(sink, value, allow_pickle=False)
         yield f"{name}.npy", sink.getvalue()
 
 
 def to_files(model: Any, prefix: str = "") -> Iterator[tuple[str, bytes]]:
-    """Arrays and single values become `.npy` files, and Arrow arrays one-column Arrow files.
+    """Arrays and single values become `.npy` files, Arrow arrays `.arrow`, and tables `.parquet`.
 
     None has no file. Where a field may hold one of several classes, the name says which it does.
     """
@@ -78,6 +82,8 @@ def _read(hint: Any, files: Mapping[str, bytes], name: str) -> Any:
         return from_files(kind, files, f"{name}.")
     if kind is pa.Array:
         return _read_strings(files[f"{name}.arrow"])
+    if kind is pa.Table:
+        return pq.ParquetFile(pa.BufferReader(files[f"{name}.parquet"])).read(use_threads=False)
     array = np.load(io.BytesIO(files[f"{name}.npy"]), allow_pickle=False)
     return kind(array) if kind in (int, float, bool, str) else array
 

@@ -36,20 +36,19 @@ def describe(model: Any, facts: dict[str, Any]) -> dict[str, Any]:
 
 
 def write(model: Any, manifest: dict[str, Any], folder: Place) -> None:
+    """A model that was loaded from other bytes than it has today is written under a new id."""
+    checksums = {}
     for name, data in to_files(model):
         (folder / name).write(data)
+        checksums[name] = hashlib.sha256(data).hexdigest()
+    if checksums != manifest["checksums"]:
+        renewed = "model_id", "format_version", "written_by", "checksums"
+        manifest = describe(model, {key: manifest[key] for key in manifest if key not in renewed})
     (folder / MANIFEST).write(json.dumps(manifest, indent=1).encode())
 
 
 def save(classifier: Classifier, folder: Place) -> None:
-    """An older model is written in today's format, under a new id."""
-    manifest = classifier.manifest
-    if manifest["format_version"] < FORMAT_VERSION:
-        renewed = "model_id", "format_version", "written_by", "checksums"
-        manifest = describe(
-            classifier.model, {k: v for k, v in manifest.items() if k not in renewed}
-        )
-    write(classifier.model, manifest, folder)
+    write(classifier.model, classifier.manifest, folder)
 
 
 def _damaged(folder: Place, fault: str) -> UserError:

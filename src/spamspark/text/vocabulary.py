@@ -1,13 +1,14 @@
 """The table from words to terms that is made at training time."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from spamspark.text.tokens import tokenise
+from spamspark.text.word_index import WordIndex
 
 UNKNOWN = -1
 
@@ -22,10 +23,13 @@ class Vocabulary:
     links: str = "keep"
     squeeze: bool = False
 
+    @cached_property
+    def _index(self) -> WordIndex:
+        return WordIndex.of(self.words, self.term_of_word, UNKNOWN)
+
     def _look_up(self, texts: pa.Array) -> tuple[pa.LargeListArray, NDArray[np.int32]]:
         tokens = tokenise(texts, self.links, self.squeeze)
-        words = pc.index_in(tokens.values, value_set=self.words).fill_null(len(self.words))
-        return tokens, np.append(self.term_of_word, np.int32(UNKNOWN))[words.to_numpy()]
+        return tokens, self._index.find(tokens.values)
 
     def _expanded(
         self, tokens: pa.LargeListArray, numbers: NDArray[np.int32]

@@ -8,12 +8,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from spamspark.cluster.blocks import Blocks
 from spamspark.errors import UserError
+from spamspark.evaluation.calibration import Calibration
 from spamspark.evaluation.score_counts import ScoreCounts
 from spamspark.methods.table import Scorer
 from spamspark.settings import Settings
@@ -37,11 +38,22 @@ class Fitted(NamedTuple):
     model: Scorer
     held_out: ScoreCounts  # margins of messages that the scoring model did not learn from
     details: dict[str, Any]  # for the manifest
+    sigmoid: Calibration | None = None  # if the method has calibrated its own margins
+
+
+def _balancing(origins: dict[str, NDArray[np.int64]], seed: int) -> Column:
+    """True for the smaller class of each source, and for about as many of its larger one."""
+    share = F.lit(1.0)
+    for name, counts in origins.items():
+        ham, spam = counts.sum(axis=0).clip(1).tolist()
+        own = F.when(F.col("label") == 1, ham / spam).otherwise(spam / ham)
+        share = F.when(F.col("origin") == name, own).otherwise(share)
+    return F.pmod(F.xxhash64("text", F.lit(seed)), F.lit(2**30)) / 2**30 < share
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """`frame` has `text`, `mail_features`, `label` and `fold`, which the caller caches.
+    """`frame` has `text`, `mail_features`, `label`, `fold` and `origin`, which the caller caches.
 
     It also has `learn`, which is false for messages that under-sampling leaves out. They are
     still validated on, so that scores are calibrated at the real balance.
@@ -50,7 +62,7 @@ class Corpus:
     FOLDS: ClassVar[int] = 5
 
     frame: DataFrame
-    counts: NDArray[np.int64]  # messages by fold and label
+    origins: dict[str, NDArray[np.int64]]  # for each named source, its messages by fold and label
     size: int  # bytes
     fingerprint: str
     block_bytes: float
@@ -61,30 +73,31 @@ class Corpus:
         size = F.octet_length(F.concat_ws("", "text", "mail_features"))
         digest = F.xxhash64("text", "mail_features", "label").cast("decimal(38)")
         totals = F.count("*"), F.sum(size + BYTES_OF_A_ROW), F.sum(digest)
-        rows = frame.groupBy("fold", "label").agg(*totals).collect()
-        counts = np.zeros((cls.FOLDS, 2), np.int64)
-        for fold, label, messages, *_ in rows:
-            counts[fold, label] = messages
-        fingerprint = f"{sum(int(row[4]) for row in rows) % 2**64:016x}"
-        block_bytes = settings.training.block_mb * 2**20
-        learn = F.lit(True)
-        if settings.training.undersample:
-            ham, spam = counts.sum(axis=0).clip(1).tolist()
-            draw = F.pmod(F.xxhash64("text", F.lit(settings.seed)), F.lit(2**30)) / 2**30
-            learn = draw < F.when(F.col("label") == 1, ham / spam).otherwise(spam / ham)
+        rows = sorted(frame.groupBy("origin", "fold", "label").agg(*totals).collect())
+        origins = {row.origin: np.zeros((cls.FOLDS, 2), np.int64) for row in rows}
+        for origin, fold, label, messages, *_ in rows:
+            origins[origin][fold, label] = messages
+        fingerprint = f"{sum(int(row[5]) for row in rows) % 2**64:016x}"
+        learn = _balancing(origins, settings.seed) if settings.training.undersample else F.lit(True)
+        size_in_all, block_bytes = sum(row[4] for row in rows), settings.training.block_mb * 2**20
         frame = frame.withColumn("learn", learn)
-        return cls(frame, counts, sum(row[3] for row in rows), fingerprint, block_bytes, stages)
+        return cls(frame, origins, size_in_all, fingerprint, block_bytes, stages)
 
-    def check(self) -> None:
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """Messages by fold and label."""
+        return sum(self.origins.values(), np.zeros((self.FOLDS, 2), np.int64))
+
+    def check(self, where: str = "") -> None:
         ham, spam = self.counts.sum(axis=0)
         if not ham or not spam:
             raise UserError(
-                f"Training needs both spam and ham, but the data has one class only: "
+                f"Training needs both spam and ham, but the data{where} has one class only: "
                 f"{spam:,} spam and {ham:,} ham."
             )
         if min(ham, spam) < FEWEST_OF_A_CLASS:
             raise UserError(
-                f"Too few messages to train on: {spam:,} spam and {ham:,} ham. "
+                f"Too few messages to train on{where}: {spam:,} spam and {ham:,} ham. "
                 f"Each class needs at least {FEWEST_OF_A_CLASS}."
             )
         if (self.counts > 0).sum(axis=0).min() < 2 or not self.counts.all(axis=1).any():
@@ -96,7 +109,8 @@ class Corpus:
     @property
     def validation_folds(self) -> list[int]:
         """Folds to hold out, one at a time. The first has both classes."""
-        order = np.argsort(~self.counts.all(axis=1), kind="stable")
+        gaps = sum((counts == 0).sum(axis=1) for counts in self.origins.values())
+        order = np.lexsort((gaps, ~self.counts.all(axis=1)))
         enough = (self.counts[order].cumsum(axis=0) >= ENOUGH_HELD_OUT).all(axis=1)
         return [int(fold) for fold in order[: enough.argmax() + 1 if enough.any() else None]]
 
@@ -114,10 +128,15 @@ class Corpus:
         return self._folds(~held_out), self._folds(held_out)
 
     def _folds(self, kept: NDArray[np.bool_]) -> "Corpus":
-        frame = self.frame.where(F.col("fold").isin(np.flatnonzero(kept).tolist()))
-        counts = self.counts * kept[:, None]
-        size = self.size * int(counts.sum()) // self.messages
-        return replace(self, frame=frame, counts=counts, size=size)
+        origins = {name: counts * kept[:, None] for name, counts in self.origins.items()}
+        return self._part(F.col("fold").isin(np.flatnonzero(kept).tolist()), origins)
+
+    def of_origin(self, name: str) -> "Corpus":
+        return self._part(F.col("origin") == name, {name: self.origins[name]})
+
+    def _part(self, chosen: Column, origins: dict[str, NDArray[np.int64]]) -> "Corpus":
+        part = replace(self, frame=self.frame.where(chosen), origins=origins)
+        return replace(part, size=self.size * part.messages // self.messages)
 
     def once(self, stage: str, depends_on: object, fit: Callable[[], Result]) -> Result:
         """Fit a stage, unless another method has done so on these messages and settings."""

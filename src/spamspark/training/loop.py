@@ -92,7 +92,12 @@ class Training:
             epoch, started = len(history) + 1, time.perf_counter()
             _reseed(model, self.seed, epoch, hvd.rank())
             loss, messages = steps.train(
-                batches(self.shards[mine], self.settings.batch, self.seed + epoch)
+                batches(
+                    self.shards[mine],
+                    self.settings.batch,
+                    self.seed + epoch,
+                    self.settings.similar_lengths,
+                )
             )
             seconds = round(time.perf_counter() - started, 3)
             _assign(averages, [hvd.allreduce(variable.value) for variable in averages])

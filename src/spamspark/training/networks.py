@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from py4j.protocol import Py4JJavaError
 from pyspark import SparkContext
+from pyspark.sql import DataFrame
 
 from spamspark.cluster.places import Place, locate
 from spamspark.cluster.session import user_errors_from_tasks
@@ -27,6 +29,14 @@ from spamspark.training.slots import choose_ranks, require_slots
 log = logging.getLogger(__name__)
 
 Encoder = Callable[[pa.Table], Batch]  # and a dataclass of arrays, as models are
+Labeller = Callable[[pa.Table], Batch]  # `label` and `weight`, as messages by outputs
+
+
+def _own_label(batch: pa.Table) -> Batch:
+    return {
+        "label": batch["label"].to_numpy()[:, None],
+        "weight": np.ones((len(batch), 1), np.float32),
+    }
 
 
 def split_for_network(corpus: Corpus, settings: Settings) -> tuple[Corpus, Corpus]:
@@ -90,32 +100,35 @@ def fit_network(
     training: Corpus,
     validation: Corpus,
     settings: Settings,
+    labels: tuple[Labeller, Labeller] = (_own_label, _own_label),
 ) -> tuple[Weights, dict[str, Any]]:
-    """Train the model that `build` makes, on the columns that `encode` makes from messages."""
+    """Train the model that `build` makes, on the columns that `encode` makes from messages.
+
+    `labels` give the targets of training and of validation.
+    """
     spark, chosen = training.frame.sparkSession, settings.network
     ranks = choose_ranks(spark.sparkContext, chosen, training.messages)
-    shared, totals = spark.sparkContext.broadcast(encode), training.counts.sum(axis=0)
+    shared, totals = spark.sparkContext.broadcast((encode, labels)), training.counts.sum(axis=0)
     balance = chosen.class_weights and not settings.training.undersample
     class_weights = (totals.mean() / totals).tolist() if balance else [1.0, 1.0]
 
-    def rows(batch: pa.Table) -> pa.Table:
-        columns = {name: dense_column(values) for name, values in shared.value(batch).items()}
-        return pa.table({"label": batch["label"]} | columns)
+    def shard(part: int, frame: DataFrame, messages: int, work: Place) -> list[str]:
+        def rows(batch: pa.Table) -> pa.Table:
+            encode, labels = shared.value
+            columns = encode(batch) | labels[part](batch)
+            table = pa.table({name: dense_column(values) for name, values in columns.items()})
+            return table.filter(columns["weight"].any(axis=1))
 
-    schema = rows(training.no_rows()).schema
-    parts = {
-        "training": (training.frame.where("learn"), training.messages),
-        "validation": (validation.frame, validation.messages),
-    }
+        schema = rows(training.no_rows()).schema
+        return write_shards(frame, rows, schema, messages, ranks, work / f"shards{part}")
+
     with (
         work_folder(spark, settings.training.work_dir) as work,
         _checkpoint_folder(work, encode, training, settings) as checkpoints,
     ):
         log.info("Writing Petastorm shards")
-        shards, held_out = (
-            write_shards(frame, rows, schema, messages, ranks, work / name)
-            for name, (frame, messages) in parts.items()
-        )
+        shards = shard(0, training.frame.where("learn"), training.messages, work)
+        held_out = shard(1, validation.frame, validation.messages, work)
         job = Training(
             build, shards, held_out, chosen, settings.seed, checkpoints.uri, class_weights
         )

@@ -12,7 +12,7 @@ from spamspark.features.counts import term_counts
 from spamspark.features.matrices import rows_of, with_rows
 from spamspark.features.reductions import factorise
 from spamspark.features.representation import MeanVector, Representation, Weighting
-from spamspark.features.topics import fit_topics
+from spamspark.features.topics import Topics, fit_topics
 from spamspark.features.weights import fit_idf
 from spamspark.settings import Settings
 from spamspark.training.corpus import Corpus
@@ -29,7 +29,7 @@ class Represented(NamedTuple):
     details: dict[str, Any]
 
 
-def _counts(corpus: Corpus, settings: Settings) -> Blocks:
+def counts_of(corpus: Corpus, settings: Settings) -> Blocks:
     vocabulary = vocabulary_of(corpus, settings)
 
     def count(batch: pa.Table) -> pa.Table:
@@ -44,15 +44,22 @@ def _counts(corpus: Corpus, settings: Settings) -> Blocks:
     return corpus.once("counts", depends_on, keep)
 
 
+def topics_of(corpus: Corpus, settings: Settings) -> Topics:
+    counts, width = counts_of(corpus, settings), len(vocabulary_of(corpus, settings).terms)
+    fit = functools.partial(
+        fit_topics, counts, corpus.messages, width, settings.topics, settings.seed
+    )
+    return corpus.once("topics", (id(counts), settings.topics), fit)
+
+
 def _weighted(corpus: Corpus, settings: Settings) -> tuple[Weighting, Blocks]:
-    vocabulary, counts = vocabulary_of(corpus, settings), _counts(corpus, settings)
+    vocabulary, counts = vocabulary_of(corpus, settings), counts_of(corpus, settings)
     chosen, shape = settings.representation, (corpus.messages, len(vocabulary.terms))
     idf = topics = None
     if chosen.weighting != "counts":
         idf = corpus.once("idf", id(counts), lambda: fit_idf(counts, *shape))
     if chosen.weighting == "tft-idf":
-        fit = functools.partial(fit_topics, counts, *shape, settings.topics, settings.seed)
-        topics = corpus.once("topics", (id(counts), settings.topics), fit)
+        topics = topics_of(corpus, settings)
     unit_length = chosen.unit_length and idf is not None
     weighting = Weighting(vocabulary, idf=idf, topics=topics, unit_length=unit_length)
 

@@ -71,8 +71,8 @@ def _row_groups(urls: list[str]) -> Iterator[Batch]:
                 yield group._asdict()
 
 
-def batches(urls: list[str], size: int, seed: int) -> Iterator[Batch]:
-    """Every row once, in batches of similar length, with the padding cut to the longest in each.
+def batches(urls: list[str], size: int, seed: int, similar: bool = True) -> Iterator[Batch]:
+    """Every row once, in batches of `similar` length, with the padding cut to the longest in each.
 
     Ranks that share a seed take short and long batches in the same order, so none waits.
     """
@@ -81,7 +81,9 @@ def batches(urls: list[str], size: int, seed: int) -> Iterator[Batch]:
         return
     for number, group in enumerate(_row_groups(random.permutation(urls).tolist())):
         lengths = np.count_nonzero(group["tokens"], axis=1)
-        order = np.argsort(lengths * random.uniform(0.8, 1.2, len(lengths)), kind="stable")
+        order = np.argsort(
+            (lengths if similar else 1) * random.uniform(0.8, 1.2, len(lengths)), kind="stable"
+        )
         parts = np.array_split(order, math.ceil(len(order) / size))
         turns = np.random.default_rng([seed, number]).random(len(parts)).argsort()
         for rows in (parts[turn] for turn in turns):

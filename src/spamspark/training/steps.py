@@ -46,7 +46,7 @@ def _summed(parts: list[Any], shapes: list[tuple[int, ...]]) -> list[Any]:
 
 
 class Steps:
-    """A batch's `label` has a column for each logit. A negative label counts for nothing."""
+    """A batch's `label`, and its `weight` if it has one, have a column for each logit."""
 
     def __init__(self, model: Any, settings: NetworkSettings, class_weights: list[float]) -> None:
         self.model, self.class_weights = model, np.array(class_weights, np.float32)
@@ -90,7 +90,7 @@ class Steps:
 
     def _arguments(self, batch: Batch) -> tuple[Batch, Any, Any]:
         labels = batch["label"].reshape(-1, self.model.output.shape[1]).astype(np.float32)
-        weights = self.class_weights[(labels > 0).astype(int)] * (labels >= 0)
+        weights = self.class_weights[labels.astype(int)] * batch.get("weight", np.float32(1))
         return {name: batch[name] for name in self.model.input}, labels, weights
 
     def train(self, stream: Iterator[Batch]) -> tuple[float, int]:

@@ -21,5 +21,5 @@ def ingest(job: Job, keep: Sequence[str]) -> Summary:
     with job.publishing() as draft:
         log.info("Reading messages")
         frame.write.parquet(draft.folder.uri, mode="append")
-        draft.summary |= account_for(messages, draft.folder) | seen.get
+        draft.summary |= account_for([messages], draft.folder) | seen.get
     return draft.summary | {"output": job.output}

@@ -1,15 +1,22 @@
 """What every job is given, and the steps that they share."""
 
-from collections.abc import Iterator, Sequence
+import functools
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import resources
 from typing import Any, Literal
 
-from pyspark.sql import SparkSession
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
+from spamspark.cluster.arrow import TableFunction
 from spamspark.cluster.places import Place
 from spamspark.cluster.session import cancel_tasks
+from spamspark.errors import UserError
 from spamspark.ingest.entry import Entry, Request
 from spamspark.ingest.listing import list_files
 from spamspark.ingest.messages import Messages
@@ -28,6 +35,15 @@ class Job:
     settings: Settings
     inputs: Sequence[str]  # with none, the bundled sample
     output: str | None = None
+    names: Sequence[str] = ()  # the source that each input belongs to
+
+    def with_names(self) -> "Job":
+        """Read each input as NAME=PATH. Only jobs that need names do, since a path can hold `=`."""
+        found = [re.fullmatch(r"([A-Za-z]\w*)=(.+)", given, re.ASCII) for given in self.inputs]
+        if not found or not all(found):
+            raise UserError("Give each input a name here, as in `spam=PATH fraud=PATH`.")
+        names, paths = zip(*(named.groups() for named in filter(None, found)), strict=True)
+        return replace(self, inputs=paths, names=names)
 
     def read(
         self,
@@ -43,6 +59,23 @@ class Job:
         request = Request(self.settings.input, tuple(columns), labels)
         return Messages(self.spark, entries, request, keep)
 
+    def read_sources(
+        self,
+        columns: Sequence[str],
+        function: TableFunction,
+        schema_of: Callable[[pa.Schema], pa.Schema],
+        keep: Sequence[str] = (),
+    ) -> tuple[list[Messages], DataFrame]:
+        """Each source of labelled messages, and all they map to, with its name as `origin`."""
+        named = list(zip(self.names or [""] * len(self.inputs), self.inputs, strict=True))
+        sources, frames = [], []
+        for name in dict.fromkeys(self.names or [""]):
+            own = replace(self, inputs=[path for owner, path in named if owner == name])
+            sources.append(messages := own.read(columns, "required", keep))
+            frame = messages.map(function, schema_of(messages.request.schema))
+            frames.append(frame.withColumn("origin", F.lit(name)))
+        return sources, functools.reduce(DataFrame.union, frames)
+
     @contextmanager
     def publishing(self) -> Iterator[Draft]:
         with publishing(str(self.output), self.name, self.inputs) as draft:
@@ -54,9 +87,11 @@ class Job:
                 raise
 
 
-def account_for(messages: Messages, folder: Place) -> Summary:
+def account_for(sources: Sequence[Messages], folder: Place | None) -> Summary:
     """Count the input that Spark has just read, and store what was quarantined in `folder`."""
-    counts = messages.tally()
-    if counts["quarantined"]:
-        messages.quarantine().write.parquet((folder / "_quarantine").uri)
-    return counts
+    totals = Counter[str]()
+    for messages in sources:
+        totals.update(counts := messages.tally())
+        if folder and counts["quarantined"]:
+            messages.quarantine().write.parquet((folder / "_quarantine").uri, mode="append")
+    return dict(totals)

@@ -12,7 +12,7 @@ from spamspark.cluster.arrow import TableFunction
 from spamspark.cluster.places import Place
 from spamspark.errors import UserError
 from spamspark.ingest.entry import KEPT
-from spamspark.scoring.classifier import SCORE_SCHEMA, VERDICTS, Classifier
+from spamspark.scoring.classifier import VERDICTS, Classifier
 from spamspark.workflows.job import Job, Summary, account_for
 
 log = logging.getLogger(__name__)
@@ -39,15 +39,16 @@ def write_scores(scored: DataFrame, folder: Place) -> dict[str, int]:
 
 def score(job: Job, classifier: Classifier, keep: Sequence[str]) -> Summary:
     keep = [name for name in dict.fromkeys(keep) if name.lower() != "id"]
-    if taken := [name for name in keep if name.lower() in SCORE_SCHEMA.names]:
+    scores = classifier.schema
+    if taken := [name for name in keep if name.lower() in map(str.lower, scores.names)]:
         raise UserError(f"Cannot keep '{taken[0]}': the output has a column of that name.")
     messages = job.read(["id", "text", "mail_features"], "ignored", keep)
     kept = [field for field in messages.request.schema if field.name.startswith(KEPT)]
-    schema = pa.schema([("id", pa.string()), *SCORE_SCHEMA, *kept])
+    schema = pa.schema([("id", pa.string()), *scores, *kept])
     scored = messages.map(scorer(job.spark.sparkContext, classifier), schema)
     with job.publishing() as draft:
         log.info("Scoring with model %s", classifier.model_id)
-        verdicts = write_scores(scored.toDF("id", *SCORE_SCHEMA.names, *keep), draft.folder)
-        draft.summary |= account_for(messages, draft.folder)
+        verdicts = write_scores(scored.toDF("id", *scores.names, *keep), draft.folder)
+        draft.summary |= account_for([messages], draft.folder)
         draft.summary |= {"verdicts": verdicts, "model_id": classifier.model_id}
     return draft.summary | {"output": job.output}

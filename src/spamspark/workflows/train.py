@@ -13,7 +13,7 @@ from spamspark.cluster.properties import is_local
 from spamspark.errors import UserError
 from spamspark.evaluation.splits import GROUP, fold_of, with_group
 from spamspark.ingest.messages import Messages
-from spamspark.scoring.classifier import SCORE_SCHEMA, Classifier
+from spamspark.scoring.classifier import Classifier
 from spamspark.settings import Settings
 from spamspark.storage.model_folder import save
 from spamspark.storage.publish import Draft
@@ -27,10 +27,12 @@ log = logging.getLogger(__name__)
 HELD_OUT_ONE_IN = 5
 
 
-def read_labelled(job: Job, *columns: str, keep: Sequence[str] = ()) -> tuple[Messages, DataFrame]:
+def read_labelled(
+    job: Job, *columns: str, keep: Sequence[str] = ()
+) -> tuple[list[Messages], DataFrame]:
     log.info("Reading messages")
-    messages = job.read([*columns, "text", "mail_features", "label"], "required", keep)
-    return messages, messages.map(with_group, messages.request.schema.append(GROUP))
+    wanted = [*columns, "text", "mail_features", "label"]
+    return job.read_sources(wanted, with_group, lambda read: read.append(GROUP), keep)
 
 
 def with_work_dir(settings: Settings, job: Job, draft: Draft) -> Settings:
@@ -41,7 +43,9 @@ def with_work_dir(settings: Settings, job: Job, draft: Draft) -> Settings:
     return settings.model_copy(update={"training": training})
 
 
-def _fit(job: Job, messages: Messages, frame: DataFrame, draft: Draft, folder: Place) -> Classifier:
+def _fit(
+    job: Job, messages: list[Messages], frame: DataFrame, draft: Draft, folder: Place
+) -> Classifier:
     def count_input() -> None:
         draft.summary |= account_for(messages, draft.folder)
 
@@ -56,6 +60,7 @@ def _fit(job: Job, messages: Messages, frame: DataFrame, draft: Draft, folder: P
 
 
 def train(job: Job) -> Summary:
+    job = job.with_names() if job.settings.training.source else job
     messages, frame = read_labelled(job)
     with job.publishing() as draft, cached(frame):
         _fit(job, messages, frame, draft, draft.folder)
@@ -63,6 +68,7 @@ def train(job: Job) -> Summary:
 
 
 def pipeline(job: Job) -> Summary:
+    job = job.with_names() if job.settings.training.source else job
     messages, frame = read_labelled(job, "id")
     held_out = fold_of(HELD_OUT_ONE_IN, job.settings.seed, "test") == 0
     with job.publishing() as draft, cached(frame):
@@ -70,10 +76,11 @@ def pipeline(job: Job) -> Summary:
         if draft.summary["trained_on"] == draft.summary["messages"]:
             raise UserError("Too few distinct messages: none was left to test the model on.")
         log.info("Scoring held-out messages")
-        schema = pa.schema([("id", pa.string()), *SCORE_SCHEMA, ("label", pa.int32())])
+        schema = pa.schema([("id", pa.string()), *classifier.schema, ("label", pa.int32())])
+        schema = schema.append(pa.field("origin", pa.string())) if job.names else schema
         score = scorer(job.spark.sparkContext, classifier)
         with cached(map_tables(frame.where(held_out), score, schema)) as scored:
             verdicts = write_scores(scored, draft.folder)
             draft.summary |= {"held_out": sum(verdicts.values()), "verdicts": verdicts}
-            draft.summary |= judge(scored, classifier.calibration.threshold)
+            draft.summary |= judge(scored, classifier, job.names)
     return draft.summary | {"output": job.output}
