@@ -88,14 +88,13 @@ def classical() -> None:
 
 def folds() -> None:
     def rows() -> Iterator[list[object]]:
-        for name in ("sms", "lingspam", "enron"):
-            methods = "tfidf,tft-idf,tft-idf-als,classical"
+        for name in ("sms", "enron"):
+            methods = "tfidf,tft-idf,classical"
             for row in compared(name, "--methods", methods, "--split-column", "fold"):
                 rates = (f"{row[figure]:.2%}" for figure in ("spam_caught", "ham_flagged"))
-                speeds = f"{row['train_seconds']:.0f}", f"{row['messages_per_second']:,.0f}"
-                yield [name, row["name"], row["errors"], *rates, *speeds]
+                yield [name, row["name"], row["errors"], *rates]
 
-    header = ["Corpus", "Method", "Errors", "Spam caught", "Ham flagged", "Train, s", "Scored/s"]
+    header = ["Corpus", "Method", "Errors", "Spam caught", "Ham flagged"]
     show("Five folds", header, rows())
 
 

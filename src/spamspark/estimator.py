@@ -1,28 +1,22 @@
 """spamspark as a stage of a Spark ML Pipeline."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import pyarrow as pa
-from pyspark.ml import Estimator, Model
+from pyspark.ml import Estimator
 from pyspark.ml.param import Param, Params, TypeConverters
 from pyspark.ml.param.shared import HasLabelCol, HasPredictionCol
 from pyspark.ml.util import (
     DefaultParamsReadable,
-    DefaultParamsReader,
     DefaultParamsWritable,
-    DefaultParamsWriter,
-    MLReadable,
-    MLReader,
-    MLWritable,
-    MLWriter,
 )
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spamspark import fitting
 from spamspark.cluster.arrow import add_columns, cached, column_named, map_tables
-from spamspark.cluster.places import locate
+from spamspark.cluster.places import Place
 from spamspark.cluster.session import user_errors_from_tasks
 from spamspark.config import combine
 from spamspark.errors import UserError
@@ -31,6 +25,7 @@ from spamspark.ingest.entry import MESSAGE_SCHEMA
 from spamspark.ingest.labels import read_labels
 from spamspark.scoring.classifier import Classifier
 from spamspark.storage import model_folder
+from spamspark.storage.spark_ml import FolderModel
 from spamspark.training.shared_stages import SharedStages
 
 
@@ -46,7 +41,7 @@ class _Columns(HasPredictionCol):
         self._setDefault(textCol="text")
 
 
-class SpamModel(Model, _Columns, MLReadable["SpamModel"], MLWritable):
+class SpamModel(FolderModel, _Columns):
     """Adds `score`, `verdict`, `model_id`, `reasons`, and `prediction`, 1.0 for `spam`."""
 
     def __init__(self, classifier: Classifier, **params: str) -> None:
@@ -72,34 +67,12 @@ class SpamModel(Model, _Columns, MLReadable["SpamModel"], MLWritable):
         scored = add_columns(dataset, score, schema)
         return scored.withColumn(prediction, (F.col("verdict") == "spam").cast("double"))
 
-    def write(self) -> MLWriter:
-        return _Writer(self)
+    def _to_folder(self, folder: Place) -> None:
+        model_folder.save(self.classifier, folder)
 
     @classmethod
-    def read(cls) -> MLReader["SpamModel"]:
-        return _Reader()
-
-
-class _Writer(MLWriter):
-    """A model folder that the commands accept, with Spark's `metadata` folder inside."""
-
-    def __init__(self, model: SpamModel) -> None:
-        super().__init__()
-        self.model = model
-
-    def saveImpl(self, path: str) -> None:
-        DefaultParamsWriter.saveMetadata(self.model, path, self.sc)
-        model_folder.save(self.model.classifier, locate(path))
-
-
-class _Reader(MLReader[SpamModel]):
-    def load(self, path: str) -> SpamModel:
-        model = SpamModel(model_folder.load(path))
-        if (locate(path) / "metadata").info():  # `spamspark train` writes none
-            metadata = DefaultParamsReader.loadMetadata(path, self.sc)
-            model._resetUid(metadata["uid"])
-            DefaultParamsReader.getAndSetParams(model, metadata)
-        return model
+    def _from_folder(cls, path: str) -> Self:
+        return cls(model_folder.load(path))
 
 
 class SpamClassifier(

@@ -164,7 +164,9 @@ class EmbeddingSettings(Section):
 
 
 class NetworkSettings(Section):
-    max_words: int = Field(default=200, ge=1, le=10_000, description="Tokens read of each message.")
+    max_words: int = Field(
+        default=200, ge=1, le=10_000, description="Tokens read of a message, to 10,000."
+    )
     embedding: int = Field(default=32, ge=1, description="Width of a learned embedding.")
     units: int = Field(default=64, ge=1, description="Width of a recurrent layer, or of `dnn`.")
     layers: int = Field(default=1, ge=1, description="How many such layers are stacked.")

@@ -80,11 +80,13 @@ def test_nmf_folds_in_as_nnls_does_and_fits_as_well_as_scikit_learn():
 
 @pytest.mark.parametrize("reduction", ["als", "nmf"])
 def test_factors_are_the_same_on_one_partition_on_seven_and_in_one_task(spark, reduction):
-    chosen = {"reduction": reduction, "dimensions": 10, "iterations": 3}
+    chosen = {"dimensions": 10, "iterations": 3}
     settings = combine({"representation": chosen, "als": {"rank": 10, "iterations": 3}})
     with blocks_of(spark, MATRIX, 7).kept() as small:
         sources = blocks_of(spark, MATRIX, 1), blocks_of(spark, MATRIX, 7), small
-        one, *others = (factorise(rows, *MATRIX.shape, settings).model for rows in sources)
+        one, *others = (
+            factorise(reduction, rows, *MATRIX.shape, settings).model for rows in sources
+        )
     for other in others:
         np.testing.assert_allclose(other.fold_in(ROWS), one.fold_in(ROWS), atol=1e-3)
 

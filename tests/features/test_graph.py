@@ -33,7 +33,7 @@ LOOP = 1.5
 
 
 def test_pmi_agrees_with_counting_every_window(spark):
-    words = [RANDOM.choice([*NAMES, "zz"], RANDOM.integers(0, 12)) for _ in range(60)]
+    words = [RANDOM.choice([*NAMES, "zz"][n % 6 :][:4], RANDOM.integers(12)) for n in range(90)]
     found = [[NAMES.index(word) for word in text if word in NAMES[:7]] for text in words]
     windows = [set(t[at : at + 3]) for t in found if t for at in range(max(len(t) - 2, 1))]
     seen = Counter(pair for one in windows for pair in itertools.product(one, one))

@@ -32,7 +32,7 @@ def saved(path, **options):
 @pytest.mark.parametrize("options", [{"binary": True}, {}, {"write_header": False}])
 @pytest.mark.parametrize("name", ["vectors", "vectors.gz"])
 def test_gensims_files_give_each_term_its_best_entry(tmp_path, name, options):
-    found = read_vectors(str(saved(tmp_path / name, **options)), VOCABULARY)
+    found = read_vectors(saved(tmp_path / name, **options).as_uri(), VOCABULARY)
     np.testing.assert_allclose(found, EXPECTED, rtol=1e-6)
 
 

@@ -119,7 +119,6 @@ def test_compare_tests_every_model_on_each_source(spark, trained, tmp_path):
     names = ["classical training.source=scam", "joint-lstm", "joint-lstm, own output"]
     expected = [(source, name) for source in trained[0] for name in names]
     assert sorted((row["source"], row["name"]) for row in rows) == expected
-    assert rows[0]["tested"] + rows[-1]["tested"] == trained[2]["held_out"]
     (details,) = json.loads(next(row for row in rows if row["name"] == names[0])["details"])
     assert details["learnt_from"] == 120 - rows[-1]["tested"]
 

@@ -1,13 +1,16 @@
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import functions as F
 from support import SAMPLE, job, labelled, sample, with_labels_flipped
 
 import spamspark
+from spamspark.text.tokens import tokenise
 from spamspark.workflows.train import pipeline
 
 SETTINGS = {"method": "sgnn", "graph.min_windows": 3, "topics.iterations": 4, "network.batch": 8}
+SETTINGS |= {"network.epochs": 8}
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +38,8 @@ def test_the_edges_are_parquet_tables(spark, trained):
         assert min(table["weight"].to_pylist()) > 0
     texts = labelled(spark).withColumn("message", F.xxhash64("text"))
     edges = spark.read.parquet(str(folder / "edges")).join(texts, "message").toPandas()
-    assert all("free" in text.lower() for text in edges["text"][edges["word"] == "free"])
-    assert "free" in set(edges["word"])
+    holding = {text for text in edges["text"] if "free" in tokenise(pa.array([text]))[0].as_py()}
+    assert set(edges["text"][edges["word"] == "free"]) == holding != set()
     of_topics = edges.dropna(subset="topic").groupby("message")["weight"].sum()
     np.testing.assert_allclose(of_topics, 1, rtol=1e-5)
 

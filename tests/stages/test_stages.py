@@ -25,7 +25,7 @@ def fitted(frame, tmp_path_factory):
     first = Pipeline(stages=[stages.Tokens(), stages.Counts()])
     later = [
         stages.Lda(settings=TOPICS),
-        stages.TfIdf(outputCol="tfidf"),
+        stages.TfIdf().setOutputCol("tfidf"),
         stages.TftIdf(settings=TOPICS),
         stages.Als(settings={"als.rank": 20}),
         stages.Als(

@@ -5,9 +5,8 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 from pyspark import StorageLevel
-from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
+from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructField, StructType
 
 from spamspark.errors import UserError
@@ -16,10 +15,21 @@ TableFunction = Callable[[pa.Table], pa.Table]
 
 # The operating system caches these files. In the JVM's heap they would crowd out partial results.
 ON_DISK = StorageLevel.DISK_ONLY
-VECTOR = to_arrow_type(VectorUDT())
+
+# How one of MLlib's vectors reaches Arrow.
+VECTOR = pa.struct(
+    [
+        pa.field("type", pa.int8(), nullable=False),
+        pa.field("size", pa.int32()),
+        pa.field("indices", pa.list_(pa.field("element", pa.int32(), nullable=False))),
+        pa.field("values", pa.list_(pa.field("element", pa.float64(), nullable=False))),
+    ]
+)
 
 
 def _spark_schema(schema: pa.Schema) -> StructType:
+    from pyspark.ml.linalg import VectorUDT  # here, or every worker would import all of MLlib
+
     fields = zip(schema, from_arrow_schema(schema, prefer_timestamp_ntz=True), strict=True)
     return StructType(
         [

@@ -126,7 +126,8 @@ class Blocks:
         def run(chunks: Iterable[bytes]) -> list[Result]:
             return [function(Held(list(unpack(chunks, math.inf))))]
 
-        return self.chunks.coalesce(1).mapPartitions(run).collect()[0]
+        with self.kept() as kept:  # or that one task would also have to draw any sample
+            return kept.chunks.coalesce(1).mapPartitions(run).collect()[0]
 
     def solve(self, fit: Callable[[Passes], Result]) -> Result:
         """Run an iterative fit. Small data gets one Spark job in all, not one for each pass."""

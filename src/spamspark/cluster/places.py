@@ -120,6 +120,11 @@ class ArrowPlace(Place):
         with system.open_input_stream(path, compression=None) as file:
             return bytes(file.read())
 
+    def unpacked(self) -> Any:
+        """A stream of the file's bytes, decompressed if its name ends as a compressed file's do."""
+        system, path = self._open()
+        return system.open_input_stream(path)
+
     def write(self, data: bytes) -> None:
         system, path = self._open()
         self.parent.make_folder()

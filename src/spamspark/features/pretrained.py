@@ -5,11 +5,12 @@ import re
 import struct
 from collections.abc import Container, Iterator
 from io import BufferedReader
+from typing import cast
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
+from spamspark.cluster.places import ArrowPlace, locate
 from spamspark.errors import UserError
 from spamspark.text.vocabulary import Vocabulary
 
@@ -97,7 +98,9 @@ def read_vectors(path: str, vocabulary: Vocabulary) -> NDArray[np.float32]:
     numbers = {word: number for word, number in words if number < len(terms)} | terms
     best: dict[int, tuple[tuple[bool, bool], NDArray[np.float32]]] = {}
     try:
-        with BufferedReader(pa.input_stream(path), LONGEST_LINE) as file:
+        with BufferedReader(
+            cast(ArrowPlace, locate(path, use_spark=False)).unpacked(), LONGEST_LINE
+        ) as file:
             for word, vector in _entries(file, set(numbers)):
                 number, fit = numbers[word.lower()], (word.lower() in terms, word == word.lower())
                 if number not in best or fit > best[number][0]:

@@ -12,14 +12,16 @@ from spamspark.settings import Settings
 log = logging.getLogger(__name__)
 
 
-def factorise(rows: Blocks, messages: int, width: int, settings: Settings) -> Factorisation[Any]:
+def factorise(
+    kind: str, rows: Blocks, messages: int, width: int, settings: Settings
+) -> Factorisation[Any]:
     chosen, als, seed = settings.representation, settings.als, settings.seed
 
     def fit(passes: Passes) -> Factorisation[Any]:
-        if chosen.reduction == "als":
+        if kind == "als":
             return fit_als(passes, messages, width, als, seed)
-        fit = fit_svd if chosen.reduction == "svd" else fit_nmf
+        fit = fit_svd if kind == "svd" else fit_nmf
         return fit(passes, messages, width, chosen.dimensions, chosen.iterations, seed)
 
-    log.info("Factorising by %s", chosen.reduction.upper())
+    log.info("Factorising by %s", kind.upper())
     return rows.solve(fit)

@@ -8,7 +8,6 @@ from pyspark.sql import DataFrame
 
 from spamspark.cluster.blocks import Blocks
 from spamspark.errors import UserError
-from spamspark.features.factorising import Factorisation
 from spamspark.features.matrices import rows_table
 from spamspark.features.reductions import factorise
 from spamspark.features.topics import fit_topics
@@ -99,25 +98,26 @@ class TftIdf(TfIdf):
 
 class _Factorising(_OnVectors):
     COLUMNS = "weights", "factors"
+    REDUCTION: ClassVar[str]
 
     def _from_rows(self, rows: Blocks, messages: int, width: int, settings: Settings) -> Learnt:
-        found: Factorisation[Any] = factorise(rows, messages, width, settings)
+        found = factorise(self.REDUCTION, rows, messages, width, settings)
         return functions.ToFactors(found.model), found.reconstruction
 
 
 class Als(_Factorising):
     """Any vectors to their ALS factors."""
 
-    SIGNED, DEFAULTS = True, {"representation.reduction": "als"}
+    REDUCTION, SIGNED = "als", True
 
 
 class Svd(_Factorising):
     """Any vectors to their truncated SVD."""
 
-    SIGNED, DEFAULTS = True, {"representation.reduction": "svd"}
+    REDUCTION, SIGNED = "svd", True
 
 
 class Nmf(_Factorising):
     """Non-negative vectors to non-negative factors."""
 
-    DEFAULTS = {"representation.reduction": "nmf"}  # noqa: RUF012
+    REDUCTION = "nmf"

@@ -3,34 +3,29 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import pyarrow as pa
-from pyspark.ml import Estimator, Model
+from pyspark.ml import Estimator
 from pyspark.ml.linalg import VectorUDT
 from pyspark.ml.param import Param, Params
 from pyspark.ml.param.shared import HasInputCol, HasOutputCol
 from pyspark.ml.util import (
     DefaultParamsReadable,
-    DefaultParamsReader,
     DefaultParamsWritable,
-    DefaultParamsWriter,
-    MLReadable,
-    MLReader,
-    MLWritable,
-    MLWriter,
 )
 from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType, DataType, StringType
 
 from spamspark.cluster.arrow import VECTOR, add_columns, column_named
-from spamspark.cluster.places import locate
+from spamspark.cluster.places import Place, locate
 from spamspark.cluster.session import user_errors_from_tasks
 from spamspark.config import combine
 from spamspark.errors import UserError
 from spamspark.settings import Settings
 from spamspark.stages.functions import Function, ToCounts, ToTokens
 from spamspark.storage import model_folder
+from spamspark.storage.spark_ml import FolderModel
 
 TEXT, TOKENS, VECTORS = StringType(), ArrayType(StringType()), VectorUDT()
 
@@ -42,12 +37,20 @@ def _input(frame: DataFrame, wanted: str, kind: DataType) -> str:
     return name
 
 
+class _Columns(HasInputCol, HasOutputCol):
+    def setInputCol(self, value: str) -> Self:
+        return self._set(inputCol=value)
+
+    def setOutputCol(self, value: str) -> Self:
+        return self._set(outputCol=value)
+
+
 @dataclass(frozen=True)
 class _Stored:
     function: Function
 
 
-class StageModel(Model, HasInputCol, HasOutputCol, MLReadable["StageModel"], MLWritable):
+class StageModel(FolderModel, _Columns):
     """A fitted stage. `function` holds its arrays, and `details` what its fit measured."""
 
     def __init__(self, function: Function, details: Mapping[str, Any]) -> None:
@@ -66,40 +69,19 @@ class StageModel(Model, HasInputCol, HasOutputCol, MLReadable["StageModel"], MLW
             pa.schema({added: pa.list_(pa.string()) if kind is TEXT else VECTOR}),
         )
 
-    def write(self) -> MLWriter:
-        return _Writer(self)
+    def _to_folder(self, folder: Place) -> None:
+        stored = _Stored(self.function)
+        model_folder.write(stored, model_folder.describe(stored, {"details": self.details}), folder)
 
     @classmethod
-    def read(cls) -> MLReader["StageModel"]:
-        return _Reader()
-
-
-class _Writer(MLWriter):
-    def __init__(self, model: StageModel) -> None:
-        super().__init__()
-        self.model = model
-
-    def saveImpl(self, path: str) -> None:
-        DefaultParamsWriter.saveMetadata(self.model, path, self.sc)
-        stored = _Stored(self.model.function)
-        manifest = model_folder.describe(stored, {"details": self.model.details})
-        model_folder.write(stored, manifest, locate(path))
-
-
-class _Reader(MLReader[StageModel]):
-    def load(self, path: str) -> StageModel:
+    def _from_folder(cls, path: str) -> Self:
         stored, manifest = model_folder.read(locate(path), lambda _: _Stored)
-        model = StageModel(stored.function, manifest["details"])
-        metadata = DefaultParamsReader.loadMetadata(path, self.sc)
-        model._resetUid(metadata["uid"])
-        DefaultParamsReader.getAndSetParams(model, metadata)
-        return model
+        return cls(stored.function, manifest["details"])
 
 
 class Stage(
     Estimator[StageModel],
-    HasInputCol,
-    HasOutputCol,
+    _Columns,
     DefaultParamsReadable["Stage"],
     DefaultParamsWritable,
 ):

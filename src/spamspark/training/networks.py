@@ -1,5 +1,6 @@
 """The driver's side of training a network: shards in, weights out."""
 
+import functools
 import hashlib
 import logging
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from pyspark.sql import DataFrame
 from spamspark.cluster.places import Place, locate
 from spamspark.cluster.session import user_errors_from_tasks
 from spamspark.features.matrices import dense_column
+from spamspark.networks.architectures import Words
 from spamspark.networks.export import Weights
 from spamspark.progress import periodically
 from spamspark.settings import Settings
@@ -28,6 +30,7 @@ from spamspark.training.slots import choose_ranks, require_slots
 
 log = logging.getLogger(__name__)
 
+Builder = functools.partial[Any]
 Encoder = Callable[[pa.Table], Batch]  # and a dataclass of arrays, as models are
 Labeller = Callable[[pa.Table], Batch]  # `label` and `weight`, as messages by outputs
 
@@ -62,7 +65,7 @@ def _epoch_reporter(checkpoints: Checkpoints) -> Callable[[], None]:
 
 @contextmanager
 def _checkpoint_folder(
-    work: Place, encode: Encoder, training: Corpus, settings: Settings
+    work: Place, build: Builder, encode: Encoder, training: Corpus, settings: Settings
 ) -> Iterator[Place]:
     """One that outlives a failed job is named for all that the training depends on."""
     if not settings.training.checkpoint_dir:
@@ -72,6 +75,9 @@ def _checkpoint_folder(
     digest = hashlib.sha256(f"{training.fingerprint} {chosen}".encode())
     for _, data in to_files(encode):
         digest.update(data)
+    for words in build.args:
+        if isinstance(words, Words) and words.vectors is not None:
+            digest.update(words.vectors.tobytes())
     folder = locate(settings.training.checkpoint_dir) / f"checkpoints-{digest.hexdigest()[:16]}"
     yield folder
     folder.delete()
@@ -95,7 +101,7 @@ def _attempts(context: SparkContext, job: Training, messages: int) -> list[Outco
 
 
 def fit_network(
-    build: Callable[[], Any],
+    build: Builder,
     encode: Encoder,
     training: Corpus,
     validation: Corpus,
@@ -124,7 +130,7 @@ def fit_network(
 
     with (
         work_folder(spark, settings.training.work_dir) as work,
-        _checkpoint_folder(work, encode, training, settings) as checkpoints,
+        _checkpoint_folder(work, build, encode, training, settings) as checkpoints,
     ):
         log.info("Writing Petastorm shards")
         shards = shard(0, training.frame.where("learn"), training.messages, work)

@@ -85,7 +85,14 @@ def fit_representation(corpus: Corpus, settings: Settings) -> Represented:
     if settings.representation.reduction == "vectors":
         reduction = MeanVector(word_vectors(corpus, settings))
     else:
-        fit = functools.partial(factorise, rows, corpus.messages, len(terms), settings)
+        fit = functools.partial(
+            factorise,
+            settings.representation.reduction,
+            rows,
+            corpus.messages,
+            len(terms),
+            settings,
+        )
         found = corpus.once("factors", (id(rows), settings.representation, settings.als), fit)
         reduction = found.model
         details |= {"factors": reduction.shape[1], "reconstruction": found.reconstruction}

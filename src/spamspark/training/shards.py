@@ -57,6 +57,7 @@ def write_shards(
 def _row_groups(urls: list[str]) -> Iterator[Batch]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # Petastorm uses PyArrow's legacy reader
+        warnings.filterwarnings("ignore", "No matching data")
         from petastorm import make_batch_reader
         from petastorm.errors import NoDataAvailableError
 
