@@ -54,7 +54,7 @@ def _show(title: str, *arguments: object) -> None:
 
 def defaults() -> None:
     sweep = "--sweep=training.source=spam,fraud"
-    _show("Ten folds, each 90:10", "--methods", "joint-lstm,lstm", sweep, "--folds", 10)
+    _show("Five folds", "--methods", "joint-lstm,lstm", sweep, "--split-column", "fold")
 
 
 def paper() -> None:

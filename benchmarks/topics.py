@@ -34,8 +34,10 @@ def agreement() -> None:
         for name in ("sms", "lingspam"):
             messages = table(name)
             known = messages.filter(pc.field("fold") != 0).select(["text"]).to_pandas()
-            tokens = tokenise(messages.filter(pc.field("fold") == 0)["text"]).to_pylist()
-            texts = [" ".join(w for w in words if w.isascii() and w.isalpha()) for words in tokens]
+            unseen = messages.filter(pc.field("fold") == 0)["text"].combine_chunks()
+            tokens = tokenise(unseen)
+            is_word = pc.ascii_is_alpha(tokens.values)
+            texts = [" ".join(w for w in row if w.encode().isalpha()) for row in tokens.to_pylist()]
             held_out = spark().createDataFrame([(text,) for text in texts], ["text"])
             for step, column in (("lemmas", "lemma"), ("stemming", "stem")):
                 settings = combine({f"cleaning.{step}": True})
@@ -45,8 +47,8 @@ def agreement() -> None:
                 results = annotated.select(f"{column}.result").collect()
                 theirs = pa.array([term for row in results for term in row[0]])
                 numbers = pc.index_in(theirs, vocabulary.terms).fill_null(-1).to_numpy()
-                same_term = numbers == vocabulary.encode(pa.array(texts)).values.to_numpy()
-                same_form = pc.equal(vocabulary.clean(pa.array(texts)).values, theirs)
+                same_term = numbers == vocabulary.encode(unseen).values.filter(is_word).to_numpy()
+                same_form = pc.equal(vocabulary.clean(unseen).values.filter(is_word), theirs)
                 shares = same_term.mean(), np.mean(same_form)
                 yield [name, step, f"{len(theirs):,}", *(f"{share:.2%}" for share in shares)]
 

@@ -1,6 +1,6 @@
 """Usage: store_model.py METHOD[,KEY=VALUE...]...
 
-Adds a small model of each, and its scores, to `tests/stored/`.
+Adds a small model of each, and its scores, to `tests/stored/`. `stages` adds a PipelineModel.
 """
 
 import json
@@ -10,9 +10,11 @@ import tempfile
 from pathlib import Path
 
 import pyarrow as pa
+from pyspark.ml import Pipeline
 from pyspark.sql import SparkSession
 
 import spamspark
+from spamspark import stages
 from spamspark.cluster.session import start_spark
 from spamspark.config import combine, read_assignments
 from spamspark.ingest.entry import Request
@@ -21,6 +23,7 @@ from spamspark.storage.model_folder import FORMAT_VERSION
 from spamspark.workflows.job import SAMPLE, Job
 from spamspark.workflows.train import train
 
+STORED = Path(__file__).parents[1] / "tests" / "stored"
 SMALL = {
     "als.rank": 8,
     "classical.trees": 3,
@@ -44,14 +47,25 @@ def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
     return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
+def pack(folder: Path, target: Path) -> None:
+    target.parent.mkdir(exist_ok=True)
+    with tarfile.open(target, "x:xz") as archive:
+        for member in ("model", "recorded.json"):
+            archive.add(folder / member, member, filter=anonymous)
+
+
+def sample_rows() -> list[list[str]]:
+    sample = Path(spamspark.__file__).parent / "sample" / SAMPLE
+    return [line.split("\t") for line in sample.read_text("utf-8").splitlines()[1:]]
+
+
 def store(spark: SparkSession, method: str, *assignments: str) -> None:
     given = read_assignments(assignments)
     settings = combine(SMALL, given, {"method": method})
-    sample = Path(spamspark.__file__).parent / "sample" / SAMPLE
-    rows = [line.split("\t") for line in sample.read_text("utf-8").splitlines()[1:]]
+    rows = sample_rows()
     mail = [as_mail(number, text) for number, (_, text) in enumerate(rows)]
     title = "-".join([method, "format", str(FORMAT_VERSION), *list(given.values())[:1]])
-    stored = Path(__file__).parents[1] / f"tests/stored/{title}.tar.xz"
+    stored = STORED / f"{title}.tar.xz"
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for number, (label, _) in enumerate(rows[:120]):
@@ -65,12 +79,26 @@ def store(spark: SparkSession, method: str, *assignments: str) -> None:
         scores = spamspark.load(folder / "model").score(pa.Table.from_pylist(messages))["score"]
         recorded = json.dumps({"mail": mail, "scores": scores.to_pylist()})
         (folder / "recorded.json").write_text(recorded, "utf-8")
-        with tarfile.open(stored, "x:xz") as archive:
-            for member in ("model", "recorded.json"):
-                archive.add(folder / member, member, filter=anonymous)
+        pack(folder, stored)
+
+
+def store_stages(spark: SparkSession) -> None:
+    chain = [stages.Tokens(), stages.Counts(), stages.Lda(), stages.TftIdf(), stages.Als()]
+    chain.append(stages.Nmf(outputCol="parts"))
+    frame = spark.createDataFrame([(text,) for _, text in sample_rows()[:60]], ["text"])
+    fitted = Pipeline(stages=[stage.copy({stage.settings: SMALL}) for stage in chain]).fit(frame)
+    rows = fitted.transform(frame).collect()
+    recorded = {row.text: [*row.topics, *row.factors, *row.parts] for row in rows}
+    with tempfile.TemporaryDirectory() as name:
+        fitted.save(f"{name}/model")
+        Path(name, "recorded.json").write_text(json.dumps(recorded), "utf-8")
+        pack(Path(name), STORED / "pipelines" / f"stages-format-{FORMAT_VERSION}.tar.xz")
 
 
 if __name__ == "__main__":
     session = start_spark("store", {"spark.jars": ",".join(spamspark.spark_nlp_jars())})
     for argument in sys.argv[1:]:
-        store(session, *argument.split(","))
+        if argument == "stages":
+            store_stages(session)
+        else:
+            store(session, *argument.split(","))

@@ -233,7 +233,7 @@ class JointSettings(Section):
         default=False, description="Let ham inherit the other source's label, as spam does."
     )
     inherited_weight: float = Field(
-        default=0.1, ge=0, le=1, description="Weight in the loss of the other source's label."
+        default=0.1, ge=0, le=1, description="Weight of an inherited label in the loss."
     )
     equal_sources: bool = Field(default=True, description="Weigh both sources alike in the loss.")
     threshold: float = Field(default=0.6, gt=0, lt=1, description="Of each chance, for `class`.")

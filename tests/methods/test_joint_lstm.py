@@ -56,7 +56,7 @@ def test_the_papers_joint_set_inherits_through_shared_pairs(pairs):
 def test_by_default_ham_stays_ham_and_every_message_is_kept(pairs):
     labels, weights = targets(pairs, messages=(30, 10))
     assert labels == [[1, 0], [1, -1], [0, 0], [0, 0], [0, 1], [0, 0], [0, 0], [-1, 1]]
-    np.testing.assert_allclose(weights[[0, 4]], [[2 / 3, 0.2 / 3], [0.2, 2]], rtol=1e-6)
+    np.testing.assert_allclose(weights[[0, 4, 5]], [[2 / 3, 0.2 / 3], [0.2, 2], [2, 2]], rtol=1e-6)
 
 
 def test_validation_has_true_labels_only():
@@ -121,6 +121,18 @@ def test_compare_tests_every_model_on_each_source(spark, trained, tmp_path):
     assert sorted((row["source"], row["name"]) for row in rows) == expected
     (details,) = json.loads(next(row for row in rows if row["name"] == names[0])["details"])
     assert details["learnt_from"] == 120 - rows[-1]["tested"]
+
+
+def test_the_quarantine_has_the_bad_rows_of_every_source(spark, tmp_path):
+    rows = [
+        json.dumps({"text": text, "label": label}) for text, label in zip(*sample(), strict=True)
+    ]
+    files = {name: write(tmp_path / f"{name}.jsonl", "\n".join([*rows, "{"])) for name in "ab"}
+    inputs = [f"{name}={path}" for name, path in files.items()]
+    summary = train(job(spark, "train", inputs, tmp_path / "m", {"training.source": "b"}))
+    assert (summary["messages"], summary["quarantined"], summary["trained_on"]) == (480, 2, 240)
+    quarantined = pq.read_table(tmp_path / "m" / "_quarantine")["source"].to_pylist()
+    assert sorted(quarantined) == list(map(str, files.values()))
 
 
 @pytest.mark.parametrize(

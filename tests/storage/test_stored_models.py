@@ -4,8 +4,10 @@ import json
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pytest
+from pyspark.ml import PipelineModel
 
 import spamspark
 from spamspark.ingest.entry import Request
@@ -15,11 +17,15 @@ from spamspark.methods.table import METHODS
 STORED = Path(__file__).parents[1] / "stored"
 
 
+def unpacked(path, folder):
+    with tarfile.open(path) as archive:
+        archive.extractall(folder, filter="data")
+    return json.loads((folder / "recorded.json").read_text("utf-8"))
+
+
 @pytest.mark.parametrize("path", sorted(STORED.glob("*.tar.xz")), ids=lambda path: path.name)
 def test_a_stored_model_gives_the_scores_recorded_with_it(path, tmp_path):
-    with tarfile.open(path) as archive:
-        archive.extractall(tmp_path, filter="data")
-    recorded = json.loads((tmp_path / "recorded.json").read_text("utf-8"))
+    recorded = unpacked(path, tmp_path)
     messages = [read_mail(mail.encode(), Request(columns=())) for mail in recorded["mail"]]
     found = spamspark.load(tmp_path / "model").score(pa.Table.from_pylist(messages))
     assert found["score"].to_pylist() == pytest.approx(recorded["scores"], abs=1e-5)
@@ -27,3 +33,12 @@ def test_a_stored_model_gives_the_scores_recorded_with_it(path, tmp_path):
 
 def test_every_method_has_a_stored_model():
     assert [name for name in METHODS if not any(STORED.glob(f"{name}-format-*"))] == []
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("pipelines/*")), ids=lambda path: path.name)
+def test_a_stored_pipeline_gives_the_vectors_recorded_with_it(spark, path, tmp_path):
+    recorded = unpacked(path, tmp_path)
+    frame = spark.createDataFrame([(text,) for text in recorded], ["text"]).coalesce(1)
+    rows = PipelineModel.load(str(tmp_path / "model")).transform(frame).collect()
+    found = [[*row.topics, *row.factors, *row.parts] for row in rows]
+    np.testing.assert_allclose(found, list(recorded.values()), atol=1e-4)

@@ -94,7 +94,14 @@ def test_batches_hold_every_row_once_with_only_padding_cut(uneven):
     found = list(batches(uneven, 4, seed=1))
     assert sorted(row for batch in found for row in batch["row"]) == list(range(50))
     assert all(batch["tokens"].sum() == TOKENS[batch["row"]].sum() for batch in found)
-    assert min(batch["tokens"].shape[1] for batch in found) < 3
+
+
+@pytest.mark.parametrize(("longest", "least_filled", "most_filled"), [(200, 0.8, 1), (20, 0, 0.7)])
+def test_only_long_messages_are_batched_by_length(tmp_path, longest, least_filled, most_filled):
+    tokens = (np.arange(200) <= RANDOM.integers(0, longest, (400, 1))).astype(np.int32)
+    pq.write_table(pa.table({"tokens": list(tokens)}), tmp_path / "a.parquet")
+    found = [batch["tokens"] for batch in batches([(tmp_path / "a.parquet").as_uri()], 16, seed=0)]
+    assert least_filled < tokens.sum() / sum(batch.size for batch in found) < most_filled
 
 
 def test_an_empty_shard_from_spark_holds_no_batches(spark, tmp_path, uneven):

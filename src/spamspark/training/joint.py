@@ -60,9 +60,9 @@ class JointLabels:
             terms = self.vocabulary.encode(batch["text"])
             labels = self.pairs.inherited(terms, self.vocabulary.topical)
         is_left_out = (labels[:, 0] == NO_LABEL) & bool(self.pairs and self.settings.shared_only)
-        if not self.settings.ham_inherits:
-            labels[own == 0] = 0
         weights = np.where(labels == NO_LABEL, 0.0, self.settings.inherited_weight)
+        if not self.settings.ham_inherits:  # `score` needs it to be ham for both outputs
+            labels[own == 0], weights[own == 0] = 0, 1
         sources, sizes = (
             source_numbers(batch, list(self.messages)),
             np.array([*self.messages.values()]),

@@ -23,6 +23,9 @@ Batch = dict[str, NDArray[Any]]
 # A shard is one row group, and what a rank holds at once. It is sorted by length before it is
 # cut into batches, so it must be many batches long.
 SHARD_ROWS = 4096
+# Texts this short are cheap to pad. Their length also tells much of their class, so batches of one
+# length would each pull the network toward one class.
+SHORT = 64
 BY_TOKEN = "tokens", "values"  # the columns that are padded
 
 
@@ -82,9 +85,9 @@ def batches(urls: list[str], size: int, seed: int, similar: bool = True) -> Iter
         return
     for number, group in enumerate(_row_groups(random.permutation(urls).tolist())):
         lengths = np.count_nonzero(group["tokens"], axis=1)
-        order = np.argsort(
-            (lengths if similar else 1) * random.uniform(0.8, 1.2, len(lengths)), kind="stable"
-        )
+        is_sorted = similar and np.quantile(lengths, 0.95) > SHORT
+        keys = (lengths if is_sorted else 1) * random.uniform(0.8, 1.2, len(lengths))
+        order = np.argsort(keys, kind="stable")
         parts = np.array_split(order, math.ceil(len(order) / size))
         turns = np.random.default_rng([seed, number]).random(len(parts)).argsort()
         for rows in (parts[turn] for turn in turns):

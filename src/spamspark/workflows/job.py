@@ -91,7 +91,9 @@ def account_for(sources: Sequence[Messages], folder: Place | None) -> Summary:
     """Count the input that Spark has just read, and store what was quarantined in `folder`."""
     totals = Counter[str]()
     for messages in sources:
-        totals.update(counts := messages.tally())
-        if folder and counts["quarantined"]:
-            messages.quarantine().write.parquet((folder / "_quarantine").uri, mode="append")
+        totals.update(messages.tally())
+    if folder and totals["quarantined"]:
+        # Tasks are known by their numbers, so the sources are joined as they were when read.
+        quarantine = functools.reduce(DataFrame.union, (own.quarantine() for own in sources))
+        quarantine.write.parquet((folder / "_quarantine").uri)
     return dict(totals)
