@@ -52,9 +52,13 @@ def _show(title: str, *arguments: object) -> None:
     show(f"{title}. † is worse than the best by more than chance", header, rows)
 
 
-def defaults() -> None:
+def five_folds() -> None:
     sweep = "--sweep=training.source=spam,fraud"
     _show("Five folds", "--methods", "joint-lstm,lstm", sweep, "--split-column", "fold")
+
+
+def ten_folds() -> None:
+    _show("Ten folds, each the paper's 90:10", "--methods", "joint-lstm", "--folds", 10)
 
 
 def paper() -> None:
@@ -62,4 +66,4 @@ def paper() -> None:
 
 
 if __name__ == "__main__":
-    main({"defaults": defaults, "paper": paper})
+    main({"five": five_folds, "ten": ten_folds, "paper": paper})

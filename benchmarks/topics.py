@@ -91,7 +91,7 @@ def classical() -> None:
 def folds() -> None:
     def rows() -> Iterator[list[object]]:
         for name in ("sms", "enron"):
-            methods = "tfidf,tft-idf,classical"
+            methods = "tfidf,classical"
             for row in compared(name, "--methods", methods, "--split-column", "fold"):
                 rates = (f"{row[figure]:.2%}" for figure in ("spam_caught", "ham_flagged"))
                 yield [name, row["name"], row["errors"], *rates]
