@@ -6,8 +6,8 @@ import sys
 import tarfile
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from pyspark.sql import SparkSession
 
 from spamspark import spark_nlp_jars
 from spamspark.cli.main import parse
+from spamspark.cluster.properties import SQL_PROPERTIES
 from spamspark.cluster.session import start_spark
 from spamspark.config import combine
 from spamspark.ingest.entry import Request
@@ -60,6 +61,17 @@ def spark() -> SparkSession:
     properties = {"spark.master": "local[2]", "spark.driver.memory": "2g"}
     properties["spark.jars"] = ",".join(spark_nlp_jars())
     return start_spark("benchmark", properties, SCRATCH / "spark.log")
+
+
+@contextmanager
+def usual_batches() -> Iterator[None]:
+    """Peers run with Spark's own batch sizes, and not with our small ones."""
+    names = [name for name in SQL_PROPERTIES if "Batch" in name]
+    for name in names:
+        spark().conf.unset(name)
+    yield
+    for name in names:
+        spark().conf.set(name, SQL_PROPERTIES[name])
 
 
 def job(name: str, source: Path, output: Path, settings: dict[str, Any] | None = None) -> Job:

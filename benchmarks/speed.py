@@ -23,6 +23,7 @@ from harness import (
     show,
     spark,
     unpacked,
+    usual_batches,
 )
 from pyspark.sql import DataFrame
 from workloads import rows_in, workload
@@ -46,6 +47,7 @@ def model_of(source: Path) -> Path:
     return model
 
 
+@usual_batches()
 def through_frames(scores: Callable[[DataFrame], DataFrame], source: Path) -> None:
     scored = scores(spark().read.parquet(str(source)))
     scored.write.parquet(str(SCRATCH / "their-scores"), mode="overwrite")
@@ -94,7 +96,8 @@ def training() -> None:
             source, model = workload(name), SCRATCH / "trained"
             ours = seconds(partial(train, job("train", source, model)), runs)
             assert spamspark.load(model).manifest["data"]["messages"] == rows_in(source)
-            theirs = seconds(partial(peers.mllib_fit, spark().read.parquet(str(source))), runs)
+            with usual_batches():
+                theirs = seconds(partial(peers.mllib_fit, spark().read.parquet(str(source))), runs)
             yield [
                 name,
                 f"{rows_in(source):,}",

@@ -9,7 +9,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from harness import PAPERS, SCRATCH, accuracy, compared, job, main, seconds, show, spark, table
+from harness import (
+    PAPERS,
+    SCRATCH,
+    accuracy,
+    compared,
+    job,
+    main,
+    seconds,
+    show,
+    spark,
+    table,
+    usual_batches,
+)
 from pyspark.ml import Pipeline, clustering, feature, recommendation
 from pyspark.ml.functions import vector_to_array
 from workloads import enron, rows_in, workload
@@ -116,7 +128,8 @@ def als() -> None:
     ours = stages.Als(settings={"als.rank": 100, "als.iterations": 10})
     theirs = recommendation.ALS(rank=100, maxIter=10, regParam=0.001, seed=0)
     our_seconds = seconds(lambda: fitted.append(ours.fit(vectors)), runs=2)
-    their_seconds = seconds(lambda: fitted.append(theirs.fit(ratings)))
+    with usual_batches():
+        their_seconds = seconds(lambda: fitted.append(theirs.fit(ratings)))
     p, q = (np.zeros((size, 100)) for size in matrix.shape)
     for factors, frame in ((p, fitted[-1].userFactors), (q, fitted[-1].itemFactors)):
         found = frame.toPandas()
@@ -149,6 +162,7 @@ def scale() -> None:
         ]
     ).fit(spark().read.parquet(str(workload("enron"))))
 
+    @usual_batches()
     def theirs(source: Path) -> None:
         found = mllib.transform(spark().read.parquet(str(source)))
         topics = found.select("id", vector_to_array("topicDistribution").alias("topics"))

@@ -20,7 +20,8 @@ from spamspark.cluster.places import Place
 from spamspark.cluster.session import user_errors_from_tasks
 from spamspark.config import combine
 from spamspark.errors import UserError
-from spamspark.evaluation.splits import GROUP, with_group
+from spamspark.features.campaigns import with_campaigns_grouped
+from spamspark.features.minhash import KEYS, with_keys
 from spamspark.ingest.entry import MESSAGE_SCHEMA
 from spamspark.ingest.labels import read_labels
 from spamspark.scoring.classifier import Classifier
@@ -133,11 +134,12 @@ class SpamClassifier(
                 raise UserError(
                     f"Some rows have no label in the column '{label}'. Filter them out."
                 )
-            return with_group(batch.set_column(2, "label", labels))
+            return with_keys(batch.set_column(2, "label", labels))
 
         schema = pa.schema(
-            [*map(MESSAGE_SCHEMA.field, list(columns)[:3]), ("origin", pa.string()), GROUP]
+            [*map(MESSAGE_SCHEMA.field, list(columns)[:3]), ("origin", pa.string()), *KEYS]
         )
         prepared = map_tables(frame, prepare, schema)
         with user_errors_from_tasks(), cached(prepared), SharedStages() as stages:
-            return self._copyValues(SpamModel(fitting.fit(prepared, settings, stages)))
+            grouped = with_campaigns_grouped(prepared, stages)
+            return self._copyValues(SpamModel(fitting.fit(grouped, settings, stages)))

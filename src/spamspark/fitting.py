@@ -1,7 +1,6 @@
 """From labelled messages to a calibrated classifier, for the commands and the Estimator alike."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import replace
 
 from pyspark.sql import DataFrame
@@ -20,12 +19,7 @@ from spamspark.training.shared_stages import SharedStages
 log = logging.getLogger(__name__)
 
 
-def fit(
-    frame: DataFrame,
-    settings: Settings,
-    stages: SharedStages,
-    after_reading: Callable[[], object] = lambda: None,
-) -> Classifier:
+def fit(frame: DataFrame, settings: Settings, stages: SharedStages) -> Classifier:
     """Train on a cached frame with `text`, `mail_features`, `label`, `group` and `origin`."""
     method, source = method_named(settings.method), settings.training.source
     fold = fold_of(Corpus.FOLDS, settings.seed, "validation").alias("fold")
@@ -33,7 +27,6 @@ def fit(
     if source not in (None, EVERY_SOURCE):
         frame = frame.where(frame["origin"] == source)
     corpus = Corpus.of(frame, settings, stages)
-    after_reading()
     if source not in (None, EVERY_SOURCE) and not corpus.messages:
         raise UserError(f"training.source is '{source}', but no message has a source of that name.")
     corpus.check()

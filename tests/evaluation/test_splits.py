@@ -3,12 +3,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from support import job, sample, write
 
-from spamspark.evaluation.splits import with_group
+from spamspark.features.minhash import with_keys
 from spamspark.workflows.train import pipeline
 
 
 def groups(texts):
-    return with_group(pa.table({"text": texts}))["group"].to_numpy()
+    return with_keys(pa.table({"text": texts}))["group"].to_numpy()
 
 
 def test_texts_with_the_same_letters_share_a_group():

@@ -16,6 +16,9 @@ TableFunction = Callable[[pa.Table], pa.Table]
 # The operating system caches these files. In the JVM's heap they would crowd out partial results.
 ON_DISK = StorageLevel.DISK_ONLY
 
+BYTES_AT_ONCE = 8 << 20
+ROWS_AT_ONCE = 2048
+
 # How one of MLlib's vectors reaches Arrow.
 VECTOR = pa.struct(
     [
@@ -54,6 +57,22 @@ def cached(frame: DataFrame) -> Iterator[DataFrame]:
         frame.unpersist()
 
 
+def regrouped(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Tables of a bounded size. Spark 3 can limit its batches in rows alone, so they are small."""
+    waiting, rows, size = [], 0, 0
+    for batch in batches:
+        total = batch.get_total_buffer_size()
+        step = max(1, len(batch) * BYTES_AT_ONCE // max(total, 1))
+        for start in range(0, len(batch), step):
+            waiting.append(part := batch.slice(start, step))
+            rows, size = rows + len(part), size + total * len(part) // len(batch)
+            if rows >= ROWS_AT_ONCE or 2 * size >= BYTES_AT_ONCE:
+                yield pa.Table.from_batches(waiting).combine_chunks()
+                waiting, rows, size = [], 0, 0
+    if waiting:
+        yield pa.Table.from_batches(waiting).combine_chunks()
+
+
 def map_stream(
     frame: DataFrame,
     function: Callable[[Iterator[pa.Table]], Iterable[pa.Table]],
@@ -62,7 +81,7 @@ def map_stream(
     """Map the tables of each partition to other tables, keeping the columns of `schema`."""
 
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for table in function(pa.Table.from_batches([batch]) for batch in batches):
+        for table in function(regrouped(batches)):
             yield from table.select(schema.names).cast(schema).to_batches()
 
     return frame.mapInArrow(run, _spark_schema(schema))
@@ -76,8 +95,7 @@ def add_columns(frame: DataFrame, function: TableFunction, added: pa.Schema) -> 
     """Append the columns that `function` computes. Columns of any type pass through."""
 
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            table = pa.Table.from_batches([batch])
+        for table in regrouped(batches):
             new = function(table).select(added.names).cast(added)
             for name in added.names:
                 table = table.append_column(name, new[name])

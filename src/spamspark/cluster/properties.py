@@ -12,7 +12,9 @@ SETTLED = "spark.spamspark.settled"
 
 # These can be set in a running session.
 SQL_PROPERTIES = {
-    "spark.sql.execution.arrow.maxRecordsPerBatch": "2048",  # Spark 3 has no limit in bytes
+    # Spark 3 has no limit in bytes, and each core must hold a batch of messages of 1 MB.
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "128",
+    "spark.sql.parquet.columnarReaderBatchSize": "128",
     # The same Parquet dates on every machine.
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",

@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spamspark.cluster.arrow import cached
 from spamspark.cluster.places import Place
 from spamspark.errors import UserError
 from spamspark.evaluation.protocols import KEY, trials
@@ -26,8 +25,8 @@ from spamspark.ingest.entry import KEPT
 from spamspark.settings import Settings
 from spamspark.training.shared_stages import SharedStages
 from spamspark.workflows.contest import contest
-from spamspark.workflows.job import Job, Summary, account_for
-from spamspark.workflows.train import read_labelled, with_work_dir
+from spamspark.workflows.job import Job, Summary
+from spamspark.workflows.train import grouped, read_labelled, with_work_dir
 
 log = logging.getLogger(__name__)
 
@@ -59,9 +58,7 @@ def compare(job: Job, contestants: Mapping[str, Settings]) -> Summary:
     key = KEPT + keep[0] if keep else "date"
     frame = frame.withColumnRenamed(key, KEY).withColumn("row", F.monotonically_increasing_id())
     results: dict[Entry, list[Result]] = {}
-    with job.publishing() as draft, cached(frame):
-        frame.count()
-        draft.summary |= account_for(messages, draft.folder)
+    with job.publishing() as draft, grouped(messages, frame, draft) as frame:
         chosen, scores = trials(frame, split, job.settings.seed), draft.folder / "_scores"
         if empty := [trial.name for trial in chosen if trial.test.isEmpty()]:
             raise UserError(f"The split leaves no messages to test on in trial '{empty[0]}'.")

@@ -1,7 +1,8 @@
 """`train`, and `pipeline` and `demo`, which also test the model on messages that it never saw."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -11,7 +12,9 @@ from spamspark.cluster.arrow import cached, map_tables
 from spamspark.cluster.places import Place
 from spamspark.cluster.properties import is_local
 from spamspark.errors import UserError
-from spamspark.evaluation.splits import GROUP, fold_of, with_group
+from spamspark.evaluation.splits import fold_of
+from spamspark.features.campaigns import with_campaigns_grouped
+from spamspark.features.minhash import KEYS, with_keys
 from spamspark.ingest.messages import Messages
 from spamspark.scoring.classifier import Classifier
 from spamspark.settings import Settings
@@ -32,7 +35,16 @@ def read_labelled(
 ) -> tuple[list[Messages], DataFrame]:
     log.info("Reading messages")
     wanted = [*columns, "text", "mail_features", "label"]
-    return job.read_sources(wanted, with_group, lambda read: read.append(GROUP), keep)
+    return job.read_sources(wanted, with_keys, lambda read: pa.schema([*read, *KEYS]), keep)
+
+
+@contextmanager
+def grouped(sources: list[Messages], frame: DataFrame, draft: Draft) -> Iterator[DataFrame]:
+    """Read what `read_labelled` gave, account for it, and keep it with its campaigns grouped."""
+    with cached(frame), ExitStack() as kept:
+        frame = with_campaigns_grouped(frame, kept)
+        draft.summary |= account_for(sources, draft.folder)
+        yield frame
 
 
 def with_work_dir(settings: Settings, job: Job, draft: Draft) -> Settings:
@@ -43,15 +55,9 @@ def with_work_dir(settings: Settings, job: Job, draft: Draft) -> Settings:
     return settings.model_copy(update={"training": training})
 
 
-def _fit(
-    job: Job, messages: list[Messages], frame: DataFrame, draft: Draft, folder: Place
-) -> Classifier:
-    def count_input() -> None:
-        draft.summary |= account_for(messages, draft.folder)
-
+def _fit(job: Job, frame: DataFrame, draft: Draft, folder: Place) -> Classifier:
     with SharedStages() as stages:
-        settings = with_work_dir(job.settings, job, draft)
-        classifier = fitting.fit(frame, settings, stages, count_input)
+        classifier = fitting.fit(frame, with_work_dir(job.settings, job, draft), stages)
     save(classifier, folder)
     manifest = classifier.manifest
     draft.summary |= {name: manifest[name] for name in ("method", "model_id", "details")}
@@ -62,8 +68,8 @@ def _fit(
 def train(job: Job) -> Summary:
     job = job.with_names() if job.settings.training.source else job
     messages, frame = read_labelled(job)
-    with job.publishing() as draft, cached(frame):
-        _fit(job, messages, frame, draft, draft.folder)
+    with job.publishing() as draft, grouped(messages, frame, draft) as frame:
+        _fit(job, frame, draft, draft.folder)
     return draft.summary | {"model": job.output}
 
 
@@ -71,8 +77,8 @@ def pipeline(job: Job) -> Summary:
     job = job.with_names() if job.settings.training.source else job
     messages, frame = read_labelled(job, "id")
     held_out = fold_of(HELD_OUT_ONE_IN, job.settings.seed, "test") == 0
-    with job.publishing() as draft, cached(frame):
-        classifier = _fit(job, messages, frame.where(~held_out), draft, draft.folder / "_model")
+    with job.publishing() as draft, grouped(messages, frame, draft) as frame:
+        classifier = _fit(job, frame.where(~held_out), draft, draft.folder / "_model")
         if draft.summary["trained_on"] == draft.summary["messages"]:
             raise UserError("Too few distinct messages: none was left to test the model on.")
         log.info("Scoring held-out messages")
