@@ -5,7 +5,7 @@ set -euo pipefail
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")" && pwd)
 
 case " $* " in
-  *" predict "* | *" settings "* | *" --help "*) ;;
+  *" predict "* | *" settings "* | *" datasets "* | *" --help "*) ;;
   *) "$root/tools/install.sh" java ;;
 esac
 "$root/tools/install.sh" core

@@ -26,7 +26,7 @@ from networks import FOLD_0, results
 from workloads import rows_in, workload
 
 import spamspark
-from spamspark.settings import GraphSettings
+from spamspark.settings.methods import GraphSettings
 from spamspark.workflows.score import score
 
 WORDS_IN_A_MESSAGE = 300

@@ -1,24 +1,30 @@
 """Short ways to call the product, and inputs that several tests share."""
 
+import json
+import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from scipy.sparse import csr_array
 
 import spamspark
 from spamspark.cli.main import parse
+from spamspark.cli.printing import summary_lines
 from spamspark.cluster.blocks import Blocks, pack
+from spamspark.cluster.session import user_errors_from_tasks
 from spamspark.config import combine
 from spamspark.features.hashing import hashed_features
 from spamspark.features.matrices import with_rows
 from spamspark.ingest.entry import MESSAGE_SCHEMA, Request
 from spamspark.ingest.listing import list_files
 from spamspark.ingest.reader import parts_of, read_file, sorted_out
-from spamspark.settings import InputSettings
+from spamspark.settings.jobs import InputSettings
 from spamspark.workflows.job import Job
 
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -37,9 +43,19 @@ def job(spark, name, inputs, output=None, settings=None):
     return Job(name, spark, combine(settings or {}), list(map(str, inputs)), output and str(output))
 
 
+def call(spark, *words):
+    """Run a command in this process's session. Its summary must survive JSON and printing."""
+    command = parse(list(map(str, words)))
+    with user_errors_from_tasks():
+        summary = command.run(
+            Job(command.name, spark, command.settings, command.inputs, command.output)
+        )
+    assert list(summary_lines(summary | {"seconds": 0}))
+    return json.loads(json.dumps(summary, allow_nan=False))
+
+
 def compare(spark, inputs, output, arguments):
-    command = parse(["compare", *map(str, inputs), "--output", str(output), *arguments.split()])
-    command.run(Job("compare", spark, command.settings, command.inputs, command.output))
+    call(spark, "compare", *inputs, "--output", output, *arguments.split())
     return pq.read_table(output).to_pylist()
 
 
@@ -111,3 +127,38 @@ def contents(folder):
     return {
         path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()
     }
+
+
+def as_tsv(path, rows, header="id\tlabel\ttext"):
+    return write(
+        path, "".join(f"{line}\n" for line in [header, *("\t".join(map(str, row)) for row in rows)])
+    )
+
+
+def wait_for(condition, seconds=200):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return found
+
+
+def free_ports(count):
+    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    ports = [own.getsockname()[1] for own in sockets]
+    for own in sockets:
+        own.close()
+    return ports
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def with_own_mounts(script):
+    """The start of a command that sees the mounts which `script` makes, as nothing else does."""
+    start = ["unshare", "--map-root-user", "--mount"]
+    if run(*start, "true").returncode:
+        pytest.skip("this system does not allow mount namespaces")
+    return [*start, "sh", "-ec", f'{script}; exec "$@"', "sh"]

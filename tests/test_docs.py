@@ -3,7 +3,7 @@ import re
 import pytest
 from support import CHECKOUT, labelled
 
-from spamspark.cli.commands import SparkCommand
+from spamspark.cli.command import SparkCommand
 from spamspark.cli.main import parse
 from spamspark.ingest.mail_features import NOTED, WORDY
 

@@ -4,6 +4,9 @@
 #   core   the default method         nlp    Spark NLP, its lexicon, and gensim
 #   dev    the tests and linters      deep   nlp, with TensorFlow, Petastorm and Horovod
 #   java   only checks for a Java     peers  what the benchmarks compare against
+# These are for the tests, and each goes into a folder of its own inside .venv:
+#   newest   the core on the newest releases of all that it needs
+#   airflow  Airflow               seaweedfs  an S3 server, if micromamba is there to fetch it
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 exec >&2
@@ -50,6 +53,14 @@ install() {
   echo "$wanted" >"$stamp"
 }
 
+apart() {
+  local folder=.venv/$1
+  shift
+  bootstrap
+  [ -x "$folder/bin/python" ] || .venv/bin/uv venv --quiet --python .venv/bin/python "$folder"
+  .venv/bin/uv pip install --quiet --python "$folder/bin/python" "$@"
+}
+
 for part in "$@"; do
   case $part in
     java) command -v "${JAVA_HOME:+$JAVA_HOME/bin/}java" >/dev/null ||
@@ -57,6 +68,10 @@ for part in "$@"; do
     core) install core -e . ;;
     nlp | deep) install "$part" -e ".[$part]" ;;
     dev | peers) install "$part" --group "$part" ;;
+    newest) apart newest --upgrade --group tests -e . ;;
+    airflow) apart airflow --group airflow ;;
+    seaweedfs) [ -x .venv/seaweedfs/bin/weed ] || ! command -v micromamba >/dev/null ||
+      micromamba create --yes --quiet --prefix "$PWD/.venv/seaweedfs" -c conda-forge seaweedfs ;;
     *) fail "tools/install.sh does not know the part '$part'." ;;
   esac
 done

@@ -2,15 +2,25 @@
 
 import functools
 import hashlib
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib import resources
+from importlib.resources.abc import Traversable
+from typing import Any, Self, TypeVar, cast
 
 import numba
 
 from spamspark.cache import cache_folder
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+
+def _sources(folder: Traversable) -> Iterator[bytes]:
+    for path in sorted(folder.iterdir(), key=lambda path: path.name):
+        if path.name.endswith(".py"):
+            yield path.read_bytes()
+        elif path.name != "__pycache__" and path.is_dir():
+            yield from _sources(path)
 
 
 @functools.cache
@@ -20,10 +30,7 @@ def _kernel_cache() -> str | None:
     Numba checks only the file that defines a kernel, so after an upgrade it would keep
     running old copies of the kernels and constants that come from other files.
     """
-    package = Path(__file__).parent
-    if not package.is_dir():  # imported from a zip on an executor
-        return None
-    sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
+    sources = _sources(resources.files("spamspark"))
     digest = hashlib.sha256(b"".join(text for text in sources if b"@compiled" in text))
     try:
         return str(cache_folder("kernels", digest.hexdigest()[:16]))
@@ -31,13 +38,35 @@ def _kernel_cache() -> str | None:
         return None
 
 
+@dataclass(frozen=True)
+class Locator:
+    """Numba's own locators go by the source's path, which on an executor is new for each job."""
+
+    module: str
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> Self:
+        return cls(function.__module__)
+
+    def ensure_cache_path(self) -> None:
+        cache_folder("kernels", self.get_cache_path())
+
+    def get_cache_path(self) -> str:
+        return str(_kernel_cache())
+
+    def get_source_stamp(self) -> None:
+        """The folder's name is the stamp."""
+
+    def get_disambiguator(self) -> str:
+        return self.module
+
+
 def compiled(function: Kernel) -> Kernel:
     """Compile `function` to machine code on its first call."""
-    folder = _kernel_cache()
-    usual = numba.config.CACHE_DIR  # type: ignore[attr-defined]
-    numba.config.CACHE_DIR = folder or usual  # type: ignore[attr-defined]
+    config: Any = numba.config
+    usual, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, f"{__name__}.Locator"
     try:
-        kernel = numba.njit(function, cache=bool(folder), nogil=True, error_model="numpy")
+        kernel = numba.njit(function, cache=bool(_kernel_cache()), nogil=True, error_model="numpy")
     finally:
-        numba.config.CACHE_DIR = usual  # type: ignore[attr-defined]
+        config.CACHE_LOCATOR_CLASSES = usual
     return cast(Kernel, kernel)

@@ -16,7 +16,7 @@ from pyspark.sql import functions as F
 
 from spamspark import fitting
 from spamspark.cluster.arrow import add_columns, cached, column_named, map_tables
-from spamspark.cluster.places import Place
+from spamspark.cluster.place import Place
 from spamspark.cluster.session import user_errors_from_tasks
 from spamspark.config import combine
 from spamspark.errors import UserError

@@ -62,6 +62,7 @@ def test_predict_needs_neither_java_nor_pyspark(model):
         env=variables,
     )
     assert found["verdict"] == "spam"
+    assert any(reason.startswith("word prize +") for reason in found["reasons"])
 
 
 def test_predict_reads_a_file_or_asks(model, tmp_path):

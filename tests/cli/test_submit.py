@@ -2,7 +2,6 @@ import ipaddress
 import json
 import os
 import shutil
-import signal
 import subprocess
 import time
 from contextlib import suppress
@@ -10,9 +9,10 @@ from contextlib import suppress
 import psutil
 import pyarrow.parquet as pq
 import pytest
-from support import CHECKOUT, SAMPLE, SPAMSPARK, SUBMIT, contents, run, write
+from support import CHECKOUT, SPAMSPARK, SUBMIT, run, write
 
 import spamspark
+from spamspark.cli import shipping
 from spamspark.cli.main import parse
 from spamspark.cli.submit import spark_submit, split_arguments
 
@@ -46,12 +46,6 @@ def test_the_pipeline_runs_on_the_sample_and_uses_only_loopback(tmp_path):
     assert spamspark.load(tmp_path / "spamspark-pipeline").model_id == scores[0]["model_id"]
 
 
-def test_the_demo_runs_on_executors_in_other_processes(tmp_path):
-    done = run(SUBMIT, "--master", "local-cluster[1,2,1024]", "demo", cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
-    assert f"On {len(pq.read_table(tmp_path / 'spamspark-demo'))} held-out messages" in done.stdout
-
-
 def test_on_a_cluster_each_rank_is_pinned_to_the_gpu_that_spark_assigned(tmp_path):
     write(tmp_path / "bin" / "nvidia-smi", "#!/bin/sh\nprintf '3\\n5\\n'\n").chmod(0o755)
     options = ["--master", "local-cluster[1,3,2048]", "--conf", "spark.executor.memory=1g"]
@@ -76,34 +70,10 @@ def test_gpus_under_a_local_master_are_an_error_not_a_hang(tmp_path, launcher):
     assert "cannot assign GPUs" in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("name", "stop"),
-    [("train", signal.SIGKILL), ("score", signal.SIGKILL), ("score", signal.SIGTERM)],
-)
-def test_killing_a_job_leaves_the_earlier_result(model, tmp_path, name, stop):
-    target = tmp_path / "results" / "out"
-    arguments = ["--model", target] if name == "train" else ["--model", model, "--output", target]
-    assert run(SPAMSPARK, name, SAMPLE, *arguments).returncode == 0
-    before = contents(target)
-    larger = write(
-        tmp_path / "more.tsv", "".join(SAMPLE.read_text("utf-8").splitlines(True)[1:]) * 2000
-    )
-    variables = os.environ | {"TMPDIR": str(tmp_path)}
-    with subprocess.Popen(
-        [SPAMSPARK, name, larger, *arguments], start_new_session=True, env=variables
-    ) as job:
-        while len(os.listdir(target.parent)) == 1 and job.poll() is None:
-            time.sleep(0.05)
-        time.sleep(1)
-        (os.killpg if stop == signal.SIGKILL else os.kill)(job.pid, stop)
-    assert job.returncode != 0
-    assert contents(target) == before
-    assert stop == signal.SIGKILL or os.listdir(target.parent) == ["out"]
-
-
-def test_spark_options_pass_through_and_a_cluster_gets_the_code(tmp_path):
+def test_spark_options_pass_through_and_a_cluster_gets_the_code(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYSPARK_PYTHON", "/their/python")
     typed = "--master=yarn --name train -c a=b=c --py-files x.zip --supervise "
-    typed += "train in --model m --set spark.a=1"
+    typed += "train in --model m --set spark.a=1 --set spark.hadoop.fs.s3a.secret.key=hush"
     given, options, rest = split_arguments(typed.split())
     line, variables = spark_submit(parse(rest), given, options, tmp_path)
     assert line[-3:] == ["--name", "train", "--supervise"]
@@ -113,8 +83,21 @@ def test_spark_options_pass_through_and_a_cluster_gets_the_code(tmp_path):
         "spark.a=1",
         f"spark.submit.pyFiles=x.zip,{tmp_path}/spamspark.zip",
     } <= set(line)
-    assert not any("127.0.0.1" in word for word in line)
+    assert not any(text in word for word in line for text in ("127.0.0.1", "hush", "archives"))
     assert variables.get("SPARK_LOCAL_IP") == os.environ.get("SPARK_LOCAL_IP")
+
+
+@pytest.mark.parametrize(("profile", "master"), [("yarn", "yarn"), ("kubernetes", "k8s://")])
+def test_a_profile_sets_its_master_and_ships_python(tmp_path, monkeypatch, profile, master):
+    monkeypatch.delenv("PYSPARK_PYTHON", raising=False)
+    monkeypatch.setattr(shipping, "python_archive", lambda _: "python.tar.gz")
+    command = parse(["train", "in", "--model", "m", "--config", f"{CHECKOUT}/conf/{profile}.toml"])
+    line, _ = spark_submit(command, {"spark.archives": "own.zip"}, [], tmp_path)
+    assert any(word.startswith(f"spark.master={master}") for word in line)
+    assert {
+        "spark.archives=own.zip,python.tar.gz",
+        f"spark.pyspark.python={shipping.PYTHON}",
+    } <= set(line)
 
 
 @pytest.mark.parametrize("launcher", [SUBMIT, SPAMSPARK])

@@ -4,7 +4,7 @@ import pytest
 
 from spamspark.errors import UserError
 from spamspark.evaluation.protocols import trials
-from spamspark.settings import CompareSettings
+from spamspark.settings.jobs import CompareSettings
 
 
 def split(spark, keys, groups=range(200), **settings):

@@ -12,7 +12,7 @@ from spamspark.features.als import fit_als, fit_svd
 from spamspark.features.matrices import rows_table
 from spamspark.features.nmf import fit_nmf
 from spamspark.features.reductions import factorise
-from spamspark.settings import AlsSettings
+from spamspark.settings.methods import AlsSettings
 
 RANDOM = np.random.default_rng(0)
 MATRIX = (RANDOM.random((210, 80)) * (RANDOM.random((210, 80)) < 0.15)).astype(np.float32)

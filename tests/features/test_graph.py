@@ -17,7 +17,7 @@ from spamspark.networks.architectures import Words
 from spamspark.networks.export import dense_layers, weights_of
 from spamspark.networks.forward import logits
 from spamspark.networks.graph import GraphReader, graph_network
-from spamspark.settings import GraphSettings
+from spamspark.settings.methods import GraphSettings
 from spamspark.text.vocabulary import Vocabulary
 from spamspark.training.graph import pmi_edges, topic_edges
 

@@ -8,7 +8,7 @@ from support import blocks_of
 from spamspark.features.counts import inverse_frequency, term_counts, tft_idf
 from spamspark.features.topics import Topics, fit_topics
 from spamspark.features.weights import Weights, fit_idf
-from spamspark.settings import TopicSettings
+from spamspark.settings.methods import TopicSettings
 
 RANDOM = np.random.default_rng(0)
 COUNTS = RANDOM.poisson(0.6, (12, 20)).astype(np.float32) * (np.arange(12) > 0)[:, None]

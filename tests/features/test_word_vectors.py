@@ -10,7 +10,7 @@ from support import write
 from spamspark.errors import UserError
 from spamspark.features.pretrained import read_vectors
 from spamspark.features.skip_gram import fit_vectors
-from spamspark.settings import EmbeddingSettings
+from spamspark.settings.methods import EmbeddingSettings
 from spamspark.text.vocabulary import Vocabulary
 
 TERMS = ["prize", "café", "free", "claim", "absent"]

@@ -10,7 +10,7 @@ from support import SAMPLE, SPAMSPARK, compare, job, run, sample, with_labels_fl
 import spamspark
 from spamspark.config import combine
 from spamspark.errors import UserError
-from spamspark.settings import JointSettings
+from spamspark.settings.methods import JointSettings
 from spamspark.text.vocabulary import Vocabulary
 from spamspark.training.corpus import Corpus
 from spamspark.training.joint import JointLabels, fit_shared_pairs

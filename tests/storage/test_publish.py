@@ -1,10 +1,16 @@
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.dataset
+import pyarrow.parquet as pq
 import pytest
 from support import contents, run, write
 
-from spamspark.cluster import places
+from spamspark.cluster import place
+from spamspark.cluster.arrow_places import LocalPlace
 from spamspark.errors import UserError
 from spamspark.ingest.listing import list_files
 from spamspark.storage.publish import published, publishing
@@ -22,9 +28,9 @@ def current(path):
 @pytest.fixture(params=["exchange", "two renames", "object store"])
 def target(request, tmp_path, monkeypatch):
     if request.param == "two renames":
-        monkeypatch.setattr(places.LocalPlace, "exchange", lambda *_: False)
+        monkeypatch.setattr(LocalPlace, "exchange", lambda *_: False)
     if request.param == "object store":
-        monkeypatch.setattr(places, "RENAMING_SCHEMES", set())
+        monkeypatch.setattr(place, "RENAMING_SCHEMES", set())
     return tmp_path / "out"
 
 
@@ -90,7 +96,7 @@ def test_a_link_to_a_result_stays_a_link(tmp_path):
 
 KILLED_BETWEEN_RENAMES = """
 import os, sys
-from spamspark.cluster.places import LocalPlace
+from spamspark.cluster.arrow_places import LocalPlace
 from spamspark.storage.publish import publishing
 rename = LocalPlace.rename
 LocalPlace.exchange = lambda *_: False
@@ -112,3 +118,24 @@ def test_the_working_folder_is_refused_before_any_work(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(UserError, match="Name a folder inside it"):
         publish(".", b"scores")
+
+
+def test_runs_at_once_leave_one_whole_result(target):
+    def publish_often(name):
+        for _ in range(15):
+            with publishing(target, "score") as draft:
+                for part in "ab":
+                    (draft.folder / f"{name}-{part}.txt").write(b"text")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(publish_often, "wxyz"))
+    first, second = (Path(entry.path).name for entry in list_files([str(target)]))
+    assert second == first.replace("-a", "-b")
+
+
+def test_no_reader_takes_a_run_in_progress_for_a_result(target):
+    with publishing(target, "score") as draft:
+        pq.write_table(pa.table({"text": ["half"]}), (draft.folder / "part.parquet").path)
+        assert pyarrow.dataset.dataset(target.parent).files == []
+        with pytest.raises(UserError, match="holds no files"):
+            list_files([str(target.parent)])

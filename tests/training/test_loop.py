@@ -5,7 +5,7 @@ import pytest
 import tiny_network
 
 from spamspark.errors import UserError
-from spamspark.settings import NetworkSettings
+from spamspark.settings.methods import NetworkSettings
 from spamspark.training.launcher import _gloo_variables, run_on_ranks
 from spamspark.training.loop import Training
 from spamspark.training.shards import batches

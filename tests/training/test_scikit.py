@@ -6,7 +6,7 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
 
-from spamspark.settings import ClassicalSettings
+from spamspark.settings.methods import ClassicalSettings
 from spamspark.storage.arrays import from_files, to_files
 from spamspark.training.deciders import Decider
 from spamspark.training.scikit import fit_decider

@@ -1,79 +1,37 @@
-"""The commands. Each checks its arguments and says what to run, so a launcher can look first."""
+"""The commands that train, score and look at messages."""
 
-import importlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
-from spamspark import __version__
-from spamspark.cli.options import Common, Reading, Splitting
+from spamspark.cli.command import (
+    Explain,
+    Inputs,
+    Keep,
+    LocalCommand,
+    MaxFpr,
+    ModelFolder,
+    ModelOrRegistry,
+    OutputFolder,
+    SparkCommand,
+    app,
+    workflow,
+)
+from spamspark.cli.options import Common, Detecting, Labelled, Reading, Splitting
 from spamspark.config import read_assignments
 from spamspark.contestants import contestants
 from spamspark.errors import UserError
 from spamspark.methods.table import METHODS
-from spamspark.settings import Settings
 
-if TYPE_CHECKING:
-    from spamspark.workflows.job import Job
-
-app = App(
-    name="spamspark",
-    help="Spam and fraud detection for mail, SMS and comments, on Spark.",
-    version=__version__,
-    default_parameter=Parameter(negative=(), show_default=False),
-    result_action="return_value",
-)
-
-Inputs = Annotated[str, Parameter(name="INPUT", help="Files, folders, globs or URIs.")]
-ModelFolder = Annotated[str, Parameter(help="The model folder.")]
-OutputFolder = Annotated[str, Parameter(help="The folder to write, or to replace from a past run.")]
 MethodName = Annotated[str | None, Parameter(help=f"One of {', '.join(METHODS)}.")]
-MaxFpr = Annotated[
-    float | None, Parameter(help="The share of ham that may be called spam. Default: 0.001.")
-]
-Keep = Annotated[list[str] | None, Parameter(help="An input column to copy. Can be repeated.")]
 
 
-@dataclass(frozen=True)
-class SparkCommand:
-    name: str
-    common: Common
-    settings: Settings
-    inputs: Sequence[str]
-    output: str | None
-    run: Callable[["Job"], dict[str, Any]]
-    trains: Sequence[Settings] = ()
-
-    def __post_init__(self) -> None:
-        if not self.inputs and self.name not in ("demo", "pipeline"):
-            raise UserError(f"`{self.name}` needs an INPUT: a file, a folder, a glob or a URI.")
-        if self.output == "":
-            raise UserError("The name of the folder to write is empty.")
+def _is_html(_: object, path: str | None) -> None:
+    if path is not None and not path.lower().endswith((".html", ".htm")):
+        raise ValueError("A report's name must end in .html.")
 
 
-@dataclass(frozen=True)
-class LocalCommand:
-    """Runs with no JVM, and prints for itself."""
-
-    common: Common
-    run: Callable[[], None]
-
-
-def _workflow(module: str, function: str, **arguments: Any) -> Callable[["Job"], dict[str, Any]]:
-    """Import late: PySpark and Numba take a second that `--help` should not."""
-
-    def run(job: "Job") -> dict[str, Any]:
-        from spamspark.storage.model_folder import load
-
-        given = dict(arguments)
-        if "model" in given:
-            given["classifier"] = load(given.pop("model"))
-        workflow = getattr(importlib.import_module(f"spamspark.workflows.{module}"), function)
-        return dict(workflow(job, **given))
-
-    return run
+Report = Annotated[str | None, Parameter(help="An HTML file to write.", validator=_is_html)]
 
 
 def _whole_run(name: str, default_method: str, summary: str) -> None:
@@ -82,12 +40,12 @@ def _whole_run(name: str, default_method: str, summary: str) -> None:
         output: OutputFolder = f"spamspark-{name}",
         method: MethodName = None,
         max_fpr: MaxFpr = None,
-        reading: Reading = Reading(),
+        reading: Labelled = Labelled(),
         common: Common = Common(),
     ) -> SparkCommand:
         given = {"method": method, "max_fpr": max_fpr, "input": reading.as_settings()}
         settings = common.settings({"method": default_method}, **given)
-        run = _workflow("train", "pipeline")
+        run = workflow("train", "pipeline")
         return SparkCommand(name, common, settings, inputs, output, run, [settings])
 
     details = (
@@ -107,12 +65,12 @@ def train(
     model: ModelFolder,
     method: MethodName = None,
     max_fpr: MaxFpr = None,
-    reading: Reading = Reading(),
+    reading: Labelled = Labelled(),
     common: Common = Common(),
 ) -> SparkCommand:
     """Train a model on labelled messages. The default method is linear."""
     settings = common.settings(method=method, max_fpr=max_fpr, input=reading.as_settings())
-    run = _workflow("train", "train")
+    run = workflow("train", "train")
     return SparkCommand("train", common, settings, inputs, model, run, [settings])
 
 
@@ -129,7 +87,7 @@ def compare(
     ] = None,
     max_fpr: MaxFpr = None,
     splitting: Splitting = Splitting(),
-    reading: Reading = Reading(),
+    reading: Labelled = Labelled(),
     common: Common = Common(),
 ) -> SparkCommand:
     """Train and test methods on the same split, and write one table of the results."""
@@ -140,7 +98,7 @@ def compare(
         "input": reading.as_settings(),
     }
     named = contestants(*common.layers(**given))
-    run = _workflow("compare", "compare", contestants=named)
+    run = workflow("compare", "compare", contestants=named)
     settings = common.settings(None, **given)
     return SparkCommand("compare", common, settings, inputs, output, run, list(named.values()))
 
@@ -148,26 +106,61 @@ def compare(
 @app.command
 def score(
     *inputs: Inputs,
-    model: ModelFolder,
+    model: ModelOrRegistry,
     output: OutputFolder,
     keep: Keep = None,
+    explain: Explain = False,
+    campaigns: Annotated[bool, Parameter(help="Group near-duplicates, as campaign_id.")] = False,
+    report: Report = None,
+    detecting: Detecting = Detecting(),
     reading: Reading = Reading(),
     common: Common = Common(),
 ) -> SparkCommand:
     """Write a score and a verdict for each message, as Parquet."""
-    settings = common.settings(input=reading.as_settings())
-    run = _workflow("score", "score", model=model, keep=keep or [])
+    settings = common.settings(input=reading.as_settings(), rules=detecting.as_settings())
+    wanted = {"keep": keep or [], "explain": explain, "campaigns": campaigns, "report": report}
+    run = workflow("score", "score", model=model, **wanted)
     return SparkCommand("score", common, settings, inputs, output, run)
 
 
 @app.command
 def evaluate(
-    *inputs: Inputs, model: ModelFolder, reading: Reading = Reading(), common: Common = Common()
+    *inputs: Inputs,
+    model: ModelOrRegistry,
+    report: Report = None,
+    evasion: Annotated[
+        bool, Parameter(help="Test on disguised messages, as a report does.")
+    ] = False,
+    detecting: Detecting = Detecting(),
+    reading: Labelled = Labelled(),
+    common: Common = Common(),
 ) -> SparkCommand:
     """Measure a model on labelled messages."""
-    settings = common.settings(input=reading.as_settings())
-    run = _workflow("evaluate", "evaluate", model=model)
+    settings = common.settings(input=reading.as_settings(), rules=detecting.as_settings())
+    run = workflow("evaluate", "evaluate", model=model, report=report, evasion=evasion)
     return SparkCommand("evaluate", common, settings, inputs, None, run)
+
+
+@app.command
+def explore(
+    *inputs: Inputs, output: OutputFolder, reading: Reading = Reading(), common: Common = Common()
+) -> SparkCommand:
+    """Report on classes, dates, lengths, words, duplicates and conflicting labels."""
+    settings = common.settings(input=reading.as_settings())
+    return SparkCommand("explore", common, settings, inputs, output, workflow("explore", "explore"))
+
+
+@app.command
+def datasets(
+    *names: Annotated[str, Parameter(name="NAME", help="With none, list the corpora.")],
+    output: Annotated[str, Parameter(help="The folder to put each one in.")] = "corpora",
+    mirror: Annotated[str | None, Parameter(help="A URL that has each as NAME/FILE.")] = None,
+    common: Common = Common(),
+) -> LocalCommand:
+    """Download public corpora from their publishers, with their credits."""
+    from spamspark.cli.datasets import datasets
+
+    return LocalCommand(common, lambda: datasets(names, output, mirror, common.json))
 
 
 @app.command
@@ -180,7 +173,7 @@ def ingest(
 ) -> SparkCommand:
     """Parse mail and tables once, into Parquet that every command reads."""
     settings = common.settings(input=reading.as_settings())
-    run = _workflow("ingest", "ingest", keep=keep or [])
+    run = workflow("ingest", "ingest", keep=keep or [])
     return SparkCommand("ingest", common, settings, inputs, output, run)
 
 
@@ -189,8 +182,9 @@ def predict(
     text: Annotated[str | None, Parameter(help="The message.")] = None,
     /,
     *,
-    model: ModelFolder,
+    model: ModelOrRegistry,
     file: Annotated[str | None, Parameter(help="A mail, or any other input file.")] = None,
+    detecting: Detecting = Detecting(),
     reading: Reading = Reading(),
     common: Common = Common(),
 ) -> LocalCommand:
@@ -199,7 +193,7 @@ def predict(
 
     if text is not None and file is not None:
         raise UserError("Give either TEXT or --file, not both.")
-    settings = common.settings(input=reading.as_settings())
+    settings = common.settings(input=reading.as_settings(), rules=detecting.as_settings())
     return LocalCommand(common, lambda: predict(model, text, file, settings, common.json))
 
 

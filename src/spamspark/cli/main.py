@@ -16,7 +16,8 @@ from typing import Any, NoReturn
 
 from cyclopts import CycloptsError
 
-from spamspark.cli.commands import LocalCommand, SparkCommand, app
+from spamspark.cli import commands, operations
+from spamspark.cli.command import LocalCommand, SparkCommand, app
 from spamspark.cli.needs import jars_for
 from spamspark.cli.printing import summary_lines
 from spamspark.errors import UserError
@@ -24,6 +25,7 @@ from spamspark.errors import UserError
 # spark-submit merges the driver's two streams, so `submit.sh` takes the summary from this file.
 SUMMARY_FILE = "SPAMSPARK_SUMMARY_FILE"
 PROGRESS_SECONDS = 5
+COMMAND_MODULES = commands, operations  # importing each adds its commands to `app`
 
 
 def parse(arguments: Sequence[str]) -> SparkCommand | LocalCommand | None:
@@ -61,7 +63,7 @@ def _run_on_spark(command: SparkCommand) -> dict[str, Any]:
     from spamspark.workflows.job import Job
 
     properties, submitted = dict(command.settings.spark), session.is_submitted()
-    if not submitted and (jars := jars_for(command.trains)):
+    if not submitted and (jars := jars_for(command.trains, properties)):
         properties["spark.jars"] = ",".join(filter(None, [properties.get("spark.jars"), *jars]))
     with spark_log(command.common.verbose or submitted) as log:
         spark = session.start_spark(command.name, properties, log)

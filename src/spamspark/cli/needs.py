@@ -1,7 +1,7 @@
 """What must be installed or fetched before a training can start."""
 
 import importlib.util
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from spamspark.errors import UserError
 from spamspark.methods.table import sections_read
@@ -26,8 +26,8 @@ def extras_for(trainings: Sequence[Settings]) -> list[str]:
     return ["deep"] if "deep" in extras else list(extras)
 
 
-def jars_for(trainings: Sequence[Settings]) -> list[str]:
-    """Check that the libraries are installed, and fetch the jars."""
+def jars_for(trainings: Sequence[Settings], properties: Mapping[str, str]) -> list[str]:
+    """Check that the libraries are installed, and fetch the jars that `properties` lack."""
     for settings in trainings:
         if missing := [name for name in _modules(settings) if not importlib.util.find_spec(name)]:
             raise UserError(
@@ -35,8 +35,10 @@ def jars_for(trainings: Sequence[Settings]) -> list[str]:
                 f"submit.sh, which installs them, or install the `{extras_for([settings])[0]}` "
                 "extra as docs/install.md shows."
             )
-    if not any("sparknlp" in _modules(settings) for settings in trainings):
+    own = properties.get("spark.jars", "") + properties.get("spark.jars.packages", "")
+    if "spark-nlp" in own or not any("sparknlp" in _modules(settings) for settings in trainings):
         return []
     from spamspark.cluster.jars import spark_nlp_jars
 
-    return spark_nlp_jars()
+    # The S3 connector's own copy of that library does not work beside another.
+    return [jar for jar in spark_nlp_jars() if not ("aws" in own and "aws-java-sdk" in jar)]

@@ -9,13 +9,15 @@ from cyclopts import Parameter
 from spamspark.config import combine, read_assignments, read_config
 from spamspark.settings import Settings
 
+Repeated = Annotated[list[str], Parameter(json_list=False)]
+
 
 @Parameter(name="*", group="Common options")
 @dataclass
 class Common:
     config: list[Path] = field(default_factory=list)
     """A TOML file of settings, such as conf/local.toml. Later files win."""
-    set: Annotated[list[str], Parameter(json_list=False)] = field(default_factory=list)
+    set: Repeated = field(default_factory=list)
     """One setting, as key=value. `spamspark settings` lists them."""
     json: bool = False
     """Print the summary as one JSON object."""
@@ -41,12 +43,38 @@ class Reading:
     """The name or number of the label column."""
     id_column: str | None = None
     """The name or number of the id column."""
-    spam_label: Annotated[list[str], Parameter(json_list=False)] = field(default_factory=list)
+    spam_label: Repeated = field(default_factory=list)
     """A label value that means spam. Give it once for each value."""
 
     def as_settings(self) -> dict[str, Any]:
         given = vars(self) | {"spam_labels": self.spam_label, "spam_label": None}
         return {name: value for name, value in given.items() if value}
+
+
+@Parameter(name="*", group="Input options")
+@dataclass
+class Labelled(Reading):
+    corrections: Repeated = field(default_factory=list)
+    """A table of ids and labels that override the input's. Can be repeated."""
+
+
+@Parameter(name="*", group="Rule options")
+@dataclass
+class Detecting:
+    blocklist: Repeated = field(default_factory=list)
+    """A file of IP addresses, networks and domains that mean spam. Can be repeated."""
+    tokens: str | None = None
+    """A token database. A message with over 40% spam words is then spam."""
+    allow_list: Repeated = field(default_factory=list)
+    """A file of senders and domains whose proven mail is ham. Can be repeated."""
+    trusted_server: Repeated = field(default_factory=list)
+    """The name that a server of yours gives in Authentication-Results. Can be repeated."""
+
+    def as_settings(self) -> dict[str, Any]:
+        given = vars(self).items()
+        return {
+            f"{name}s" if isinstance(value, list) else name: value for name, value in given if value
+        }
 
 
 @Parameter(name="*", group="Split options")
@@ -60,7 +88,7 @@ class Splitting:
     """How to divide the messages. Default: at random, with copies kept together."""
     split_column: str | None = None
     """The column to split by, or the one with the times."""
-    test_value: Annotated[list[str], Parameter(json_list=False)] = field(default_factory=list)
+    test_value: Repeated = field(default_factory=list)
     """A value of that column to test on. Give it once for each value."""
 
     def as_settings(self) -> dict[str, Any]:

@@ -47,8 +47,44 @@ def _standings(rows: list[dict[str, Any]]) -> Iterator[str]:
         )
 
 
+def _table(title: str, rows: dict[str, dict[str, Any]]) -> Iterator[str]:
+    yield f"{title:14}" + "".join(f"{name:>14}" for name in next(iter(rows.values())))
+    for name, row in rows.items():
+        cells = (
+            f"{value:,}" if isinstance(value, int) else _percent(value) for value in row.values()
+        )
+        yield f"  {name:12}" + "".join(f"{cell:>14}" for cell in cells)
+    yield ""
+
+
+def _drift(drift: dict[str, Any]) -> str:
+    shares = (
+        "{} {} ({})".format(name.replace("_", " "), *map(_percent, drift[name].values()))
+        for name in ("spam_rate", "unknown_words")
+    )
+    index = "n/a" if drift["scores"]["psi"] is None else f"{drift['scores']['psi']:.2f}"
+    return f"Drift, now (at training): {', '.join(shares)}; stability index of the scores {index}."
+
+
+# Each is printed if the summary has the key that it is under.
+LINES = {
+    "messages": "Read {messages:,} messages; {quarantined:,} quarantined.",
+    "corrections": "Of {corrections[given]:,} corrections, {corrections[changed]:,} changed a "
+    "label and {corrections[unknown]:,} named no message.",
+    "conflicts": "{duplicates:,} exact copies, {campaigns:,} campaigns, "
+    "and {conflicts:,} with both labels.",
+    "database": "The database has the words of {database[spam]:,} spam and {database[ham]:,} ham.",
+    "batches": "Scored {batches:,} batches.",
+    "reason": "{reason}",
+    "current": "The current model is {current}.",
+    "report": "The report is {report}",
+}
+
+
 def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
-    yield f"Read {summary['messages']:,} messages; {summary['quarantined']:,} quarantined."
+    for record in summary.get("history", ()):
+        yield "{time}  {action:9} {model_id}  {reason}".format_map(record)
+    yield from (line.format_map(summary) for key, line in LINES.items() if key in summary)
     if "spam" in summary:
         yield f"Labels: {summary['spam']:,} spam, {summary['ham']:,} ham."
     if "trained_on" in summary:
@@ -62,6 +98,9 @@ def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
         yield from _metrics(title, summary)
     elif "validation" in summary:
         yield from _metrics("On validation folds", summary["validation"])
+    for key in ("detectors", "evasion"):
+        if key in summary:
+            yield from _table(key.capitalize(), summary[key])
     if "results" in summary:
         for _, rows in itertools.groupby(summary["results"], lambda row: row["source"]):
             yield from _standings(list(rows))
@@ -70,8 +109,11 @@ def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
     for name, figures in summary.get("sources", {}).items():
         share, cut = (figures["at_threshold"][key] for key in ("accuracy", "threshold"))
         yield f"On '{name}', its own output has an accuracy of {_percent(share)} at {cut}."
-    if "verdicts" in summary:
-        yield f"Verdicts: {', '.join(f'{n:,} {name}' for name, n in summary['verdicts'].items())}."
+    for key, title in (("verdicts", "Verdicts"), ("rule_hits", "Rule hits")):
+        if summary.get(key):
+            yield f"{title}: {', '.join(f'{n:,} {name}' for name, n in summary[key].items())}."
+    if "drift" in summary:
+        yield _drift(summary["drift"])
     written = summary.get("output") or summary.get("model")
     yield f"{f'Wrote {written}' if written else 'Done'} in {summary['seconds']:.1f} s."
 

@@ -7,12 +7,12 @@ import re
 import subprocess
 import sys
 import tempfile
-import zipfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from spamspark.cli.commands import LocalCommand, SparkCommand
+from spamspark.cli import shipping
+from spamspark.cli.command import LocalCommand, SparkCommand
 from spamspark.cli.main import SUMMARY_FILE, exit_after, parse, spark_log
 from spamspark.cli.needs import extras_for, jars_for
 from spamspark.cluster.java import check_java
@@ -28,9 +28,13 @@ FLAGS = ("--verbose", "-v", "--supervise", "--load-spark-defaults")
 AS_PROPERTY = {
     "--master": "spark.master",
     "--jars": "spark.jars",
+    "--packages": "spark.jars.packages",
+    "--archives": "spark.archives",
+    "--deploy-mode": "spark.submit.deployMode",
     "--py-files": "spark.submit.pyFiles",
 }
 LOG_LINES_SHOWN = 15
+SECRET = re.compile(r"secret|password|token|access[._]?key|account\.key", re.IGNORECASE)
 
 
 def split_arguments(arguments: Sequence[str]) -> tuple[dict[str, str], list[str], list[str]]:
@@ -61,15 +65,6 @@ def _site_properties(options: list[str]) -> dict[str, str]:
     return dict(re.findall(r"^\s*(spark\.[^\s=:]+)[ \t=:]+(.*?)\s*$", text, re.MULTILINE))
 
 
-def _zip_code(folder: Path) -> str:
-    package, archive = Path(__file__).parents[1], folder / "spamspark.zip"
-    with zipfile.ZipFile(archive, "w") as zipped:
-        for path in sorted(package.rglob("*")):
-            if "__pycache__" not in path.parts:
-                zipped.write(path, path.relative_to(package.parent))
-    return str(archive)
-
-
 def spark_submit(
     command: SparkCommand, given: dict[str, str], options: list[str], folder: Path
 ) -> tuple[list[str], dict[str, str]]:
@@ -81,19 +76,30 @@ def spark_submit(
         name: value for name, value in default_properties(master).items() if name not in site
     }
     properties = defaults | chosen | {"spark.master": master, SETTLED: "true"}
-    own_jars = "spark-nlp" in (site | chosen).get("spark.jars", "")
-    added = {
-        "spark.jars": [] if own_jars else jars_for(command.trains),
-        "spark.submit.pyFiles": [] if is_local(master) else [_zip_code(folder)],
-    }
+    added = {"spark.jars": jars_for(command.trains, site | chosen)}
+    is_client = (site | chosen).get("spark.submit.deployMode") != "cluster"
+    if not is_local(master):
+        added["spark.submit.pyFiles"] = [shipping.code_archive(folder)]
+    if not (
+        is_local(master)
+        or "PYSPARK_PYTHON" in os.environ
+        or "spark.pyspark.python" in site | chosen
+    ):
+        added["spark.archives"] = [shipping.python_archive(extras_for(command.trains))]
+        properties["spark.pyspark.python"] = shipping.PYTHON
+    if is_client:
+        properties.setdefault("spark.pyspark.driver.python", sys.executable)
+    # Anyone on the machine can read a command line. The driver reads these from the settings.
+    for name in filter(SECRET.search, command.settings.spark.keys() - given.keys()):
+        if name.startswith(("spark.hadoop.", "spark.executorEnv.")):
+            del properties[name]
     for name, paths in added.items():
         if paths:
             properties[name] = ",".join(filter(None, [(site | chosen).get(name), *paths]))
     line = [str(Path(sys.executable).with_name("spark-submit"))]
     line += (part for name, value in properties.items() for part in ("--conf", f"{name}={value}"))
     variables = os.environ | environment(master, os.environ)
-    variables["PYSPARK_DRIVER_PYTHON"] = sys.executable
-    if "cluster" not in (*options, properties.get("spark.submit.deployMode")):
+    if is_client:
         variables[SUMMARY_FILE] = str(folder / "summary")
     return line + options, variables
 

@@ -43,13 +43,14 @@ def _fetch(coordinate: str, jar: Path) -> None:
         fetched.replace(jar)
 
 
+def cached_jar(coordinate: str) -> str:
+    _, artifact, version = coordinate.split(":")
+    jar = cache_folder("jars") / f"{artifact}-{version}.jar"
+    if not jar.exists():
+        _fetch(coordinate, jar)
+    return str(jar)
+
+
 def spark_nlp_jars() -> list[str]:
     """Local paths for `spark.jars`. Each jar is fetched once, into the user's cache."""
-    paths = []
-    for coordinate in coordinates():
-        _, artifact, version = coordinate.split(":")
-        jar = cache_folder("jars") / f"{artifact}-{version}.jar"
-        if not jar.exists():
-            _fetch(coordinate, jar)
-        paths.append(str(jar))
-    return paths
+    return list(map(cached_jar, coordinates()))

@@ -19,6 +19,7 @@ from spamspark.cluster.properties import (
     check_resources,
     default_properties,
     environment,
+    s3_for_tasks,
 )
 from spamspark.errors import UserError
 
@@ -49,11 +50,14 @@ def _children_write_to(log: Path | None) -> Iterator[None]:
 def start_spark(name: str, properties: Mapping[str, str], log: Path | None = None) -> SparkSession:
     """Join the JVM of spark-submit, or start a local one that writes to `log`."""
     builder = SparkSession.builder.appName(f"spamspark {name}")
+    launched: dict[str, str] = {}
     if is_submitted():
         SparkContext._ensure_initialized()
-        if (launched := SparkConf()).contains(SETTLED):
-            properties = {name: launched.get(name, value) for name, value in properties.items()}
-    properties = {**SQL_PROPERTIES, **properties}
+        launched = dict(SparkConf().getAll())
+    if SETTLED in launched:
+        properties = {name: launched.get(name, value) for name, value in properties.items()}
+    ours = {name: launched.get(name, value) for name, value in SQL_PROPERTIES.items()}
+    properties = {**ours, **s3_for_tasks({**launched, **properties}), **properties}
     if is_submitted():
         spark = builder.config(map=dict(properties)).getOrCreate()
         spark.sparkContext.setLogLevel(properties.get("spark.log.level", "ERROR"))
@@ -94,12 +98,19 @@ def cancel_tasks(spark: SparkSession) -> None:
 
 @contextmanager
 def user_errors_from_tasks() -> Iterator[None]:
-    """Spark reports a task's exception as text. Turn a UserError back into one."""
+    """Spark reports a task's exception as text. Turn a UserError, or a full disk, into one."""
     try:
         yield
-    except UserError:
-        raise
     except Exception as error:
+        if full := re.search(
+            "No space left on device|Disk quota exceeded|QuotaExceeded", str(error)
+        ):
+            raise UserError(
+                f"A disk is full ({full[0]}). Make room at the output, and in Spark's temporary "
+                "folder, spark.local.dir, and run this again. Earlier results are untouched."
+            ) from None
+        if isinstance(error, UserError):
+            raise
         if found := re.search(r"^spamspark\.errors\.UserError: (.*)$", str(error), re.MULTILINE):
             raise UserError(found[1]) from None
         raise

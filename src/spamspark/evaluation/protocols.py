@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from spamspark.errors import UserError
 from spamspark.evaluation.splits import fold_of
-from spamspark.settings import CompareSettings
+from spamspark.settings.jobs import CompareSettings
 
 KEY = "key"  # the column of times or values
 SHARE_STEPS = 10_000

@@ -17,7 +17,7 @@ from spamspark.features.matrices import Rows
 
 if TYPE_CHECKING:
     from spamspark.cluster.blocks import Passes
-    from spamspark.settings import AlsSettings
+    from spamspark.settings.methods import AlsSettings
 
 log = logging.getLogger(__name__)
 

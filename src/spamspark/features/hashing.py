@@ -14,6 +14,11 @@ from spamspark.text.tokens import ends_token, in_token
 
 Buckets = NDArray[np.uint32]
 Bits = NDArray[np.uint64]
+# Where a feature first occurs: the number of a token, of a cell, or of the byte after a word of
+# the mail features, above two bits that say which.
+Places = NDArray[np.int32] | None
+IN_TOKEN, IN_PAIR, AT_CELL, IN_MAIL = range(4)
+OF_LENGTH = -1
 
 TEXT_BUCKETS = 1 << 20
 # Mail features have buckets of their own, so that a model trained on bare text ignores them.
@@ -87,7 +92,14 @@ def _add(bucket: np.uint64, seen: Bits, found: Buckets, count: int) -> int:
 
 
 @compiled
-def _add_tokens(cells: Cells, scratch: Scratch, count: int) -> int:
+def _note(places: Places, count: int, place: int) -> None:
+    """Record where the next feature comes from. Without `places`, this compiles to nothing."""
+    if places is not None:
+        places[U64(count)] = place
+
+
+@compiled
+def _add_tokens(cells: Cells, scratch: Scratch, count: int, places: Places) -> int:
     """Tokens, neighbouring pairs of them, and the shapes of those with digits."""
     _, tokens, shapes, seen, found = scratch
     total, token, shape = 0, U64(0), U64(0)
@@ -105,34 +117,42 @@ def _add_tokens(cells: Cells, scratch: Scratch, count: int) -> int:
     before = U64(0)
     for at in range(total):
         token = U64(tokens[at])
+        _note(places, count, at << 2 | IN_TOKEN)
         count = _add(_bucket(token, TOKEN), seen, found, count)
+        _note(places, count, at << 2 | IN_PAIR)
         count = _add(_bucket(before << U64(32) | token, PAIR), seen, found, count)
         if shapes[at] != token:
+            _note(places, count, at << 2 | IN_TOKEN)
             count = _add(_bucket(U64(shapes[at]), TOKEN), seen, found, count)
         before = token
     return count
 
 
 @compiled
-def _add_grams(cells: Cells, seen: Bits, found: Buckets, count: int) -> int:
+def _add_grams(cells: Cells, seen: Bits, found: Buckets, count: int, places: Places) -> int:
     """Character n-grams of the whole text, so that padding hides nothing, and its length."""
     short = len(cells) <= SHORT_TEXT
     window = U64(code(cells[0]))  # the last four characters, 16 bits each
-    for cell in cells[1:]:
+    for at, cell in enumerate(cells[1:]):
         window = window << U64(16) ^ U64(code(cell))
+        _note(places, count, at << 2 | AT_CELL)
         count = _add(_bucket(window, GRAM_4), seen, found, count)
         if short:
+            _note(places, count, at << 2 | AT_CELL)
             count = _add(_bucket(window & U64(2**48 - 1), GRAM_3), seen, found, count)
+            _note(places, count, at + 1 << 2 | AT_CELL)
             count = _add(_bucket(window & U64(2**32 - 1), GRAM_2), seen, found, count)
     half_octaves = 0
     while len(cells) ** 2 >> half_octaves + 1:
         half_octaves += 1
+    _note(places, count, OF_LENGTH)
     count = _add(_bucket(U64(half_octaves), LENGTH), seen, found, count)
+    _note(places, count, OF_LENGTH)
     return _add(_bucket(U64(64 + half_octaves // 2), LENGTH), seen, found, count)
 
 
 @compiled
-def _add_mail(lines: Bytes, seen: Bits, found: Buckets, count: int) -> int:
+def _add_mail(lines: Bytes, seen: Bits, found: Buckets, count: int, places: Places) -> int:
     """One feature for each word, salted with the first word of its line."""
     namespace = word = U64(0)
     for at in range(len(lines) + 1):
@@ -142,6 +162,7 @@ def _add_mail(lines: Bytes, seen: Bits, found: Buckets, count: int) -> int:
             continue
         if word:
             bucket = _bucket(namespace ^ word >> U64(32), TOKEN) % U64(MAIL_BUCKETS)
+            _note(places, count, at << 2 | IN_MAIL)
             count = _add(bucket + U64(TEXT_BUCKETS), seen, found, count)
         namespace = U64(0) if byte == 10 else namespace if namespace else word
         word = U64(0)
@@ -149,16 +170,21 @@ def _add_mail(lines: Bytes, seen: Bits, found: Buckets, count: int) -> int:
 
 
 @compiled
-def features_of(columns: Inputs, index: int, scratch: Scratch) -> Buckets:
-    """The distinct features of one message, valid until `scratch` is next used."""
+def features_in(cells: Cells, mail: Bytes, scratch: Scratch, places: Places) -> Buckets:
+    """The distinct features of one normalised message, valid until `scratch` is next used."""
     seen, found = scratch.seen, scratch.found
-    cells = normalise_into(row(columns.texts, index), columns.table, scratch.cells)
-    count = _add_tokens(cells, scratch, 0)
-    count = _add_grams(cells, seen, found, count)
-    count = _add_mail(row(columns.mail, index), seen, found, count)
+    count = _add_tokens(cells, scratch, 0, places)
+    count = _add_grams(cells, seen, found, count, places)
+    count = _add_mail(mail, seen, found, count, places)
     for bucket in found[:count]:
         seen[bucket >> np.uint32(6)] = 0
     return found[:count]
+
+
+@compiled
+def features_of(columns: Inputs, index: int, scratch: Scratch) -> Buckets:
+    cells = normalise_into(row(columns.texts, index), columns.table, scratch.cells)
+    return features_in(cells, row(columns.mail, index), scratch, None)
 
 
 @compiled

@@ -10,7 +10,8 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from spamspark.cluster.places import ArrowPlace, locate
+from spamspark.cluster.arrow_places import ArrowPlace
+from spamspark.cluster.places import locate
 from spamspark.errors import UserError
 from spamspark.text.vocabulary import Vocabulary
 

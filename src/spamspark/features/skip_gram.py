@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from spamspark.features.matrices import ragged
-from spamspark.settings import EmbeddingSettings
+from spamspark.settings.methods import EmbeddingSettings
 from spamspark.text.vocabulary import UNKNOWN
 
 SUBWORD_LETTERS = 3

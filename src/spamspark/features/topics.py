@@ -17,7 +17,7 @@ from spamspark.features.matrices import kernel_arrays, rows_of
 
 if TYPE_CHECKING:
     from spamspark.cluster.blocks import Blocks
-    from spamspark.settings import TopicSettings
+    from spamspark.settings.methods import TopicSettings
 
 log = logging.getLogger(__name__)
 

@@ -24,6 +24,7 @@ USUAL_NAMES = {
     "subject": "subject",
     "sender": "sender from author",
     "date": "date timestamp datetime sentat createdat",
+    "route": "route relays ip ipaddress senderip sourceip clientip authorip",
 }
 
 
@@ -82,6 +83,10 @@ class Layout:
             roles |= {role: name} if name else {}
         if "text" not in roles and "subject" in roles:
             roles["text"] = roles["subject"]
+        if "text" not in request.columns:  # a table of corrections
+            if "id" not in roles:
+                raise UserError(f"{entry.source} has no id column. {listed}")
+            roles["text"] = roles["id"]
         if "text" not in roles:
             raise UserError(f"{entry.source} has no text column. {listed} Use --text-column NAME.")
         if request.labels == "required" and "label" not in roles and entry.label is None:
@@ -131,11 +136,21 @@ class Layout:
             out["label"] = read_labels(out["label"], self.request.settings.spam_labels, where)
         elif entry.label is not None:
             out["label"] = pa.repeat(pa.scalar(entry.label, pa.int32()), size)
+        if "route" in out:
+            out["route"] = _as_text(out["route"])
         if "date" in out:
             out["date"] = _dates(out["date"])
         if "source" not in out:
             out["source"] = pa.DictionaryArray.from_arrays(np.zeros(size, np.int8), [entry.source])
         return pa.table(out)
+
+
+def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+    """Text, or a list of it as lines. Any other type names no address."""
+    if pa.types.is_list(column.type) and pa.types.is_string(column.type.value_type):
+        return pc.binary_join(column, "\n")
+    is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+    return column if is_text or pa.types.is_dictionary(column.type) else pa.nulls(len(column))
 
 
 def _dates(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:

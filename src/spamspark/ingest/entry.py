@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 
-from spamspark.settings import InputSettings
+from spamspark.settings.jobs import InputSettings
 
 LARGEST_MESSAGE = 64 << 20
 TOO_LARGE = "larger than 64 MB"
@@ -29,6 +29,8 @@ MESSAGE_SCHEMA = pa.schema(
         "attachment_types": pa.list_(pa.string()),
         "hidden_text": pa.string(),
         "mail_features": pa.string(),
+        "route": pa.string(),
+        "authentication": pa.list_(pa.string()),
     }
 )
 # `reason` is null for every message that could be read.
@@ -68,6 +70,7 @@ class Request:
     columns: tuple[str, ...] = tuple(MESSAGE_SCHEMA.names)
     labels: Literal["required", "optional", "ignored"] = "ignored"
     keep: pa.Schema = field(default_factory=lambda: pa.schema([]))
+    forgiving: bool = False  # quarantine a faulty file, where the job would fail
 
     @property
     def schema(self) -> pa.Schema:

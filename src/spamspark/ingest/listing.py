@@ -5,7 +5,8 @@ import os
 import posixpath
 from collections.abc import Iterator, Sequence
 
-from spamspark.cluster.places import Place, latest, locate
+from spamspark.cluster.place import Place
+from spamspark.cluster.places import latest, locate
 from spamspark.errors import UserError
 from spamspark.ingest.entry import Entry
 from spamspark.ingest.folders import is_passed_over, label_of_name, labels_in, read_index

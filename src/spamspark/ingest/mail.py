@@ -8,6 +8,7 @@ from codecs import BOM_UTF8
 from collections.abc import Callable
 from contextlib import suppress
 
+from spamspark.ingest.authentication import authentication
 from spamspark.ingest.entry import Message, Request
 from spamspark.ingest.html_text import read_html
 from spamspark.ingest.mail_features import header_features, link_features, part_features
@@ -50,10 +51,14 @@ def _links_in(text: str) -> list[str]:
     return [link.rstrip(".,;!?") for pattern in _LINKS for link in pattern.findall(text)]
 
 
+def _route(headers: Headers) -> list[bytes]:
+    return headers.get(b"received", []) + headers.get(b"x-originating-ip", [])
+
+
 def _relays(headers: Headers) -> list[str]:
     """The addresses that the Received headers name, nearest first."""
     found: dict[str, None] = {}
-    for header in headers.get(b"received", []) + headers.get(b"x-originating-ip", []):
+    for header in _route(headers):
         for candidate in _ADDRESS.findall(re.sub(rb"(?i)ipv6:", b"", header)):
             with suppress(ValueError):
                 found[str(ipaddress.ip_address(candidate.decode()))] = None
@@ -124,6 +129,8 @@ def read_mail(data: bytes, request: Request, label: int | None = None) -> Messag
         "attachment_names": lambda: names,
         "attachment_types": lambda: [kind for _, kind in attached],
         "hidden_text": lambda: "".join(hidden).strip() or None,
+        "route": lambda: b"\n".join(_route(headers)).decode(errors="replace") or None,
+        "authentication": lambda: authentication(headers),
     }
     return message | {name: optional[name]() for name in request.wanted & optional.keys()}
 

@@ -5,13 +5,13 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import pyarrow as pa
-from pyspark import AccumulatorParam, TaskContext
+from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 
 from spamspark.cluster.arrow import TableFunction, map_stream
+from spamspark.cluster.tally import Counts, Tally
 from spamspark.errors import UserError
 from spamspark.ingest.entry import QUARANTINE_SCHEMA, Entry, Request
 from spamspark.ingest.kept import kept_schema
@@ -21,23 +21,11 @@ from spamspark.ingest.reader import sorted_out
 log = logging.getLogger(__name__)
 
 
-class TaskCount(NamedTuple):
-    read: int
-    reasons: Counter[str]
-    example: str  # a quarantined message's id
+READ, REASON, EXAMPLE = "read", "reason", "example"  # what tasks count
 
 
-class _ByTask(AccumulatorParam[dict[tuple[int, int], TaskCount]]):
-    """A task that Spark runs again replaces its count, and so is not counted twice."""
-
-    def zero(self, value: dict[tuple[int, int], TaskCount]) -> dict[tuple[int, int], TaskCount]:
-        return {}
-
-    def addInPlace(
-        self, value1: dict[tuple[int, int], TaskCount], value2: dict[tuple[int, int], TaskCount]
-    ) -> dict[tuple[int, int], TaskCount]:
-        value1.update(value2)
-        return value1
+def _of(counts: Counts, kind: str) -> Counter[str]:
+    return Counter({name: count for (own, name), count in counts.items() if own == kind})
 
 
 class Messages:
@@ -52,7 +40,8 @@ class Messages:
         types = parquet_schema(spark, entries[0]) if all_parquet else None
         self.request = replace(request, keep=kept_schema(keep, types))
         self._branches = plan(spark, entries, self.request)
-        self._counts = spark.sparkContext.accumulator({}, _ByTask())
+        self.size = sum(entry.size for entry in entries)
+        self.counts = Tally(spark.sparkContext)
 
     def _union(self, frame_of: Callable[[int, Branch], DataFrame]) -> DataFrame:
         frames = (frame_of(number, branch) for number, branch in enumerate(self._branches))
@@ -60,27 +49,22 @@ class Messages:
 
     def map(self, function: TableFunction, schema: pa.Schema) -> DataFrame:
         """Apply `function` to the messages in the same tasks that read them."""
-        request, counts = self.request, self._counts
+        request, counts = self.request, self.counts
 
         def frame_of(number: int, branch: Branch) -> DataFrame:
             read = branch.read
 
             def run(rows: Iterator[pa.Table]) -> Iterator[pa.Table]:
-                total, reasons, example = 0, Counter[str](), ""
+                found: Counts = Counter()
+                is_first = True
                 for good, bad in sorted_out(read(rows), request):
-                    total += len(good)
-                    reasons.update(bad["reason"].to_pylist())
-                    example = example or (bad["id"][0].as_py() if len(bad) else "")
+                    found[READ, ""] += len(good)
+                    found.update((REASON, reason) for reason in bad["reason"].to_pylist())
+                    if len(bad) and is_first:
+                        found[EXAMPLE, bad["id"][0].as_py()], is_first = 1, False
                     if len(good):
                         yield function(good)
-                task = TaskContext.get()
-                counts.add(
-                    {
-                        (number, task.partitionId() if task else 0): TaskCount(
-                            total, reasons, example
-                        )
-                    }
-                )
+                counts.add(found, number)
 
             return map_stream(branch.frame, run, schema)
 
@@ -91,12 +75,12 @@ class Messages:
 
     def tally(self) -> dict[str, int]:
         """Count the input, once Spark has read all of it. Fails if too much was quarantined."""
-        counts = [count for _, count in sorted(self._counts.value.items())]
-        reasons = sum((count.reasons for count in counts), Counter[str]())
-        read, quarantined = sum(count.read for count in counts), reasons.total()
+        counts = self.counts.total()
+        reasons = _of(counts, REASON)
+        read, quarantined = counts[READ, ""], reasons.total()
         if quarantined:
             causes = ", ".join(f"{reason} ({count:,})" for reason, count in reasons.most_common(3))
-            example = next(count.example for count in counts if count.reasons)
+            example = next(iter(_of(counts, EXAMPLE)))
             said = f"{quarantined:,} of {read + quarantined:,} messages cannot be used: {causes}."
             said += f" The first is {example!r}."
             if quarantined > (limit := self.request.settings.max_quarantined) * (
@@ -111,7 +95,7 @@ class Messages:
     def quarantine(self) -> DataFrame:
         """The quarantined messages. Only the tasks that met any read their input again."""
         request = self.request
-        affected = {key for key, count in self._counts.value.items() if count.reasons}
+        affected = {key for key, own in self.counts.by_task().items() if _of(own, REASON)}
 
         def frame_of(number: int, branch: Branch) -> DataFrame:
             read = branch.read

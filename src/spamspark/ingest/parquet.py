@@ -15,6 +15,7 @@ from spamspark.ingest.entry import Entry, Part, Request
 # Larger batches spend their time on page faults, and leave the processor's cache.
 BYTES_AT_ONCE = 2 << 20
 MOST_ROWS_AT_ONCE = 16_384
+PROBED_ROWS = 32
 # A slice of a row group decodes all the rows before it, so a group is cut only a few times.
 MOST_SLICES = 4
 
@@ -33,7 +34,10 @@ def _read(layout: Layout, group: int, first: int, start: int, end: int) -> Itera
     """Rows `start` to `end` of a row group, which has `first` rows of the file before it."""
     with open_parquet(layout.entry) as file:
         facts = file.metadata.row_group(group)
-        rows = min(MOST_ROWS_AT_ONCE, 1 + BYTES_AT_ONCE * facts.num_rows // facts.total_byte_size)
+        # The footer gives the encoded size, in which a long text that repeats counts once.
+        probe = next(file.iter_batches(PROBED_ROWS, [group], layout.names, use_threads=False))
+        row_bytes = max(facts.total_byte_size / facts.num_rows, probe.nbytes / len(probe))
+        rows = min(MOST_ROWS_AT_ONCE, 1 + int(BYTES_AT_ONCE / row_bytes))
         at = 0
         for batch in file.iter_batches(rows, [group], layout.names, use_threads=False):
             wanted = batch[max(0, start - at) : end - at]

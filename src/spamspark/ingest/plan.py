@@ -37,13 +37,13 @@ def is_parquet(entry: Entry) -> bool:
     return entry.name.lower().endswith(".parquet")
 
 
-def _unglobbed(entry: Entry) -> str:
-    return "".join(f"\\{mark}" if mark in "\\*?[]{}" else mark for mark in entry.path)
+def unglobbed(path: str) -> str:
+    return "".join(f"\\{mark}" if mark in "\\*?[]{}" else mark for mark in path)
 
 
 def parquet_schema(spark: SparkSession, entry: Entry) -> pa.Schema:
     if not is_local(entry):
-        return to_arrow_schema(spark.read.parquet(_unglobbed(entry)).schema)
+        return to_arrow_schema(spark.read.parquet(unglobbed(entry.path)).schema)
     with open_parquet(entry) as file:
         return file.schema_arrow
 
@@ -109,7 +109,7 @@ def _by_uri(spark: SparkSession, entries: Sequence[Entry]) -> Callable[[str], En
 
 
 def _remote_files(spark: SparkSession, entries: Sequence[Entry], request: Request) -> Branch:
-    frame = spark.read.format("binaryFile").load(list(map(_unglobbed, entries)))
+    frame = spark.read.format("binaryFile").load([unglobbed(entry.path) for entry in entries])
     entry_at = _by_uri(spark, entries)
 
     def read(tables: Iterator[pa.Table]) -> Iterator[Item]:
@@ -120,7 +120,9 @@ def _remote_files(spark: SparkSession, entries: Sequence[Entry], request: Reques
 
 
 def _remote_parquet(spark: SparkSession, entries: Sequence[Entry], request: Request) -> Branch:
-    frame = spark.read.option("mergeSchema", True).parquet(*map(_unglobbed, entries))
+    frame = spark.read.option("mergeSchema", True).parquet(
+        *(unglobbed(entry.path) for entry in entries)
+    )
     names, entry_at = frame.columns, _by_uri(spark, entries)
     needed = [F.col(f"`{name}`") for name in Layout.of(names, entries[0], request).names]
 
@@ -138,7 +140,8 @@ def _remote_parquet(spark: SparkSession, entries: Sequence[Entry], request: Requ
 def plan(spark: SparkSession, entries: Sequence[Entry], request: Request) -> list[Branch]:
     groups: dict[Callable[..., Branch], list[Entry]] = {}
     for entry in entries:
-        remote = _remote_parquet if is_parquet(entry) else _remote_files
+        # Spark's own reader would fail the job on a damaged file.
+        remote = _remote_parquet if is_parquet(entry) and not request.forgiving else _remote_files
         # Spark's file sources pass over empty files, which still count as messages.
         known = entry._replace(data=b"") if entry.size == 0 and not is_local(entry) else entry
         is_at_hand = is_local(entry) or known.data is not None

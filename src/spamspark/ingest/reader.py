@@ -2,7 +2,7 @@
 
 import functools
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -67,7 +67,19 @@ def _one_message(entry: Entry, kind: Format, request: Request) -> Message:
     )
 
 
-def read_file(entry: Entry, request: Request, depth: int = 0) -> Iterator[Item]:
+def _forgiven(entry: Entry, read: Callable[[], Iterable[Item]]) -> Iterator[Item]:
+    try:
+        yield from read()
+    except UserError as error:
+        yield {"id": entry.name, "source": entry.source, "reason": str(error)}
+
+
+def read_file(entry: Entry, request: Request) -> Iterator[Item]:
+    read = functools.partial(_read_file, entry, request, 0)
+    return _forgiven(entry, read) if request.forgiving else read()
+
+
+def _read_file(entry: Entry, request: Request, depth: int) -> Iterator[Item]:
     head = _head(entry, READ_AT_ONCE)
     kind = format_of(entry, head[:HEAD_BYTES], request)
     if kind in FROM_MEMORY and len(head) < READ_AT_ONCE:
@@ -92,17 +104,25 @@ def _read(entry: Entry, kind: Format, request: Request, depth: int) -> Iterator[
             raise UserError(f"{entry.source} is packed more than {DEEPEST_PACKING} layers deep.")
         with unpacked(entry, kind, request) as files:
             for inner in files:
-                yield from read_file(inner, request, depth + 1)
+                yield from _read_file(inner, request, depth + 1)
     else:
         yield message_or_reason(entry, lambda: _one_message(entry, kind, request))
 
 
 def parts_of(entry: Entry, request: Request, size: int) -> list[Part]:
     """Cut a file into parts of about `size` bytes, if its format allows."""
-    kind = format_of(entry, _head(entry), request) if entry.data is None else None
-    if kind in DIVISIBLE:
-        return DIVISIBLE[kind](entry, request, size)
-    return [whole([entry], request)]
+    try:
+        kind = format_of(entry, _head(entry), request) if entry.data is None else None
+        if kind not in DIVISIBLE:
+            return [whole([entry], request)]
+        parts = DIVISIBLE[kind](entry, request, size)
+    except UserError:
+        if request.forgiving:
+            return [whole([entry], request)]
+        raise
+    if request.forgiving:
+        return [Part(size, functools.partial(_forgiven, entry, read)) for size, read in parts]
+    return parts
 
 
 def _read_all(files: list[tuple[Any, ...]], request: Request) -> Iterator[Item]:

@@ -9,9 +9,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from spamspark.errors import UserError
+from spamspark.features.als import Factors
 from spamspark.features.matrices import rows_of
 from spamspark.features.representation import Representation
-from spamspark.training.deciders import Decider
+from spamspark.methods import weighted_terms
+from spamspark.scoring.attribution import Shares
+from spamspark.training.deciders import Decider, Linear
 
 if TYPE_CHECKING:
     from spamspark.cluster.blocks import Held
@@ -28,6 +31,15 @@ class Model:
 
     def margins(self, batch: pa.Table) -> NDArray[np.float64]:
         return self.decider.margins(self.representation.rows(batch["text"]))
+
+    def explained(self, batch: pa.Table, most: int) -> tuple[NDArray[np.float64], Shares] | None:
+        line, reduction = self.decider, self.representation.reduction
+        if not isinstance(line, Linear) or not isinstance(reduction, Factors | None):
+            return None
+        if reduction:
+            line = Linear(reduction.projection @ line.weights, line.bias)
+        shares = weighted_terms.Model(self.representation.weighting, line).explained(batch, most)[1]
+        return self.margins(batch), shares
 
 
 def fit(corpus: "Corpus", settings: "Settings") -> "Fitted":

@@ -12,6 +12,7 @@ from spamspark.features.hashing import BUCKETS, Inputs, features_of, inputs, scr
 from spamspark.training.svm import margin
 
 if TYPE_CHECKING:
+    from spamspark.scoring.attribution import Shares
     from spamspark.settings import Settings
     from spamspark.training.corpus import Corpus, Fitted
 
@@ -35,6 +36,11 @@ class Model:
 
     def margins(self, batch: pa.Table) -> NDArray[np.float64]:
         return _margins(inputs(batch), self.table)
+
+    def explained(self, batch: pa.Table, most: int) -> "tuple[NDArray[np.float64], Shares]":
+        from spamspark.scoring.hashed_shares import explained
+
+        return explained(batch, self.table, most)
 
 
 def fit(corpus: "Corpus", settings: "Settings") -> "Fitted":

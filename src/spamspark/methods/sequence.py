@@ -15,7 +15,8 @@ from spamspark.networks.forward import Dense, Reader, logits
 from spamspark.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
-    from spamspark.settings import NetworkSettings, Settings
+    from spamspark.settings import Settings
+    from spamspark.settings.methods import NetworkSettings
     from spamspark.training.corpus import Corpus, Fitted
 
 SHAPES = {

@@ -18,7 +18,8 @@ from spamspark.networks.forward import Reader, Recurrent
 from spamspark.networks.recurrence import Floats
 
 if TYPE_CHECKING:
-    from spamspark.settings import NetworkSettings, Settings
+    from spamspark.settings import Settings
+    from spamspark.settings.methods import NetworkSettings
     from spamspark.training.corpus import Corpus, Fitted
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from spamspark.features.als import Factors
 from spamspark.features.representation import Representation, Weighting
+from spamspark.scoring.attribution import Shares, term_shares
 from spamspark.training.deciders import Linear
 
 if TYPE_CHECKING:
@@ -25,6 +26,13 @@ class Model:
 
     def margins(self, batch: pa.Table) -> NDArray[np.float64]:
         return self.line.margins(Representation(self.weighting).rows(batch["text"]))
+
+    def explained(self, batch: pa.Table, most: int) -> tuple[NDArray[np.float64], Shares]:
+        rows, terms = (
+            Representation(self.weighting).rows(batch["text"]),
+            self.weighting.vocabulary.terms,
+        )
+        return self.line.margins(rows), term_shares(rows, self.line.weights, terms, most)
 
     def influential_words(self) -> dict[str, dict[str, float]]:
         """The terms that weigh most toward each class."""

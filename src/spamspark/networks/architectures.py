@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from spamspark.features.sequences import RESERVED
 from spamspark.networks.forward import FLOOR
-from spamspark.settings import NetworkSettings
+from spamspark.settings.methods import NetworkSettings
 
 
 class Shape(NamedTuple):

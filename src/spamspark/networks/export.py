@@ -8,7 +8,7 @@ import numpy as np
 
 from spamspark.networks.forward import BothWays, Convolution, Dense, Reader, Recurrent
 from spamspark.networks.recurrence import Floats
-from spamspark.settings import NetworkSettings
+from spamspark.settings.methods import NetworkSettings
 
 Weights = Mapping[str, list[Floats]]
 

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from spamspark.networks.architectures import Words, decide, tokens_input
 from spamspark.networks.export import Weights
 from spamspark.networks.recurrence import Floats
-from spamspark.settings import NetworkSettings
+from spamspark.settings.methods import NetworkSettings
 
 LAYERS = 3
 

@@ -10,7 +10,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from spamspark.evaluation.calibration import Calibration
+from spamspark.evaluation.drift import UNKNOWN, Baseline
 from spamspark.methods.table import Describer, Scorer
+from spamspark.scoring.attribution import Explainer, Shares, as_reasons
+from spamspark.scoring.occlusion import occluded
+from spamspark.scoring.reasons import as_column
 from spamspark.text.buffers import from_python
 
 SCORE_SCHEMA = pa.schema(
@@ -22,6 +26,8 @@ SCORE_SCHEMA = pa.schema(
     }
 )
 VERDICTS = ("ham", "unsure", "spam")
+WORDS_SHOWN = 5
+Outputs = tuple[NDArray[np.float64], dict[str, pa.Array]]
 
 
 class Prediction(TypedDict):
@@ -35,6 +41,7 @@ class Prediction(TypedDict):
 class Classifier:
     model: Scorer
     manifest: dict[str, Any]
+    baseline: Baseline = UNKNOWN
 
     @property
     def model_id(self) -> str:
@@ -55,26 +62,31 @@ class Classifier:
     def _adds_columns(self) -> bool:
         return isinstance(self.model, Describer)
 
-    def _outputs(self, batch: pa.Table) -> tuple[NDArray[np.float64], dict[str, pa.Array]]:
+    def _outputs(self, batch: pa.Table) -> Outputs:
         if self._adds_columns:
             return cast(Describer, self.model).outputs(batch)
         return self.model.margins(batch), {}
 
-    def score(self, batch: pa.Table) -> pa.Table:
+    def _explained(self, batch: pa.Table) -> tuple[Outputs, Shares]:
+        if isinstance(self.model, Explainer) and (
+            exact := self.model.explained(batch, WORDS_SHOWN)
+        ):
+            return (exact[0], {}), exact[1]
+        return self._outputs(batch), occluded(self.model, batch["text"], WORDS_SHOWN)
+
+    def score(self, batch: pa.Table, explain: bool = False) -> pa.Table:
         """Score a table that has a `text` column, and for raw mail `mail_features`."""
         calibration = self.calibration
-        margins, own = self._outputs(batch)
+        (margins, own), shares = self._explained(batch) if explain else (self._outputs(batch), None)
         scores = calibration.scores(margins)
         levels = (scores >= 0.5).astype(np.int8) + (scores >= calibration.threshold)
-        no_reasons = pa.ListArray.from_arrays(
-            np.zeros(len(batch) + 1, np.int32), pa.array([], pa.string())
-        )
+        reasons = as_column([as_reasons(shares, calibration.slope)] if shares else [], len(batch))
         verdicts, model_ids = pa.array(VERDICTS).take(levels), pa.repeat(self.model_id, len(batch))
-        columns = [pa.array(scores), verdicts, model_ids, no_reasons, *own.values()]
+        columns = [pa.array(scores), verdicts, model_ids, reasons, *own.values()]
         return pa.table(columns, [*SCORE_SCHEMA.names, *own])
 
-    def predict(self, texts: str | Iterable[str | None]) -> list[Prediction]:
-        """One prediction for each text, in order."""
+    def predict(self, texts: str | Iterable[str | None], explain: bool = False) -> list[Prediction]:
+        """One prediction for each text, in order. `explain` puts words among the reasons."""
         column = from_python([texts] if isinstance(texts, str) else list(texts))
-        predictions: list[Prediction] = self.score(pa.table({"text": column})).to_pylist()
+        predictions: list[Prediction] = self.score(pa.table({"text": column}), explain).to_pylist()
         return predictions

@@ -18,7 +18,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType, DataType, StringType
 
 from spamspark.cluster.arrow import VECTOR, add_columns, column_named
-from spamspark.cluster.places import Place, locate
+from spamspark.cluster.place import Place
+from spamspark.cluster.places import locate
 from spamspark.cluster.session import user_errors_from_tasks
 from spamspark.config import combine
 from spamspark.errors import UserError
@@ -75,7 +76,7 @@ class StageModel(FolderModel, _Columns):
 
     @classmethod
     def _from_folder(cls, path: str) -> Self:
-        stored, manifest = model_folder.read(locate(path), lambda _: _Stored)
+        stored, manifest, _ = model_folder.read(locate(path), lambda _: _Stored)
         return cls(stored.function, manifest["details"])
 
 

@@ -9,7 +9,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from spamspark.cluster.places import LocalPlace, Place, latest, locate
+from spamspark.cluster.arrow_places import LocalPlace
+from spamspark.cluster.place import Place
+from spamspark.cluster.places import latest, locate
 from spamspark.errors import UserError
 
 SUMMARY = "_summary.json"
@@ -37,11 +39,11 @@ def _check_replaceable(target: Place, job: str) -> None:
         raise UserError(f"{target} is a file. Name a new or empty folder.")
     if not found or not (names := _visible(target)):
         return
-    if not target.renames and all(name.startswith("run-") for name in names):
+    if not target.renames and all(name.lstrip("_").startswith("run-") for name in names):
         return  # only what killed runs left
     current = latest(target)
     try:
-        earlier = json.loads((current / SUMMARY).read()) if (current / SUMMARY).info() else {}
+        earlier = summary_of(current)
         ours, written = earlier["job"] == job, {SUMMARY, "_SUCCESS", *earlier["files"]}
     except (ValueError, KeyError, TypeError):
         ours, written = False, set()
@@ -88,6 +90,12 @@ def published(path: str | os.PathLike[str]) -> Place:
     return latest(target)
 
 
+def summary_of(folder: Place) -> dict[str, Any]:
+    """What the job that published this folder recorded. Empty if no job did."""
+    file = folder / SUMMARY
+    return dict(json.loads(file.read())) if file.info() else {}
+
+
 @contextmanager
 def publishing(
     path: str | os.PathLike[str], job: str, reads: Sequence[str] = ()
@@ -102,16 +110,19 @@ def publishing(
         if locate(source) in target:
             raise UserError(f"{source} would be replaced by the output. Name another folder.")
     run = f"run-{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{uuid.uuid4().hex[:8]}"
-    staging = target.parent / f".{target.name}.{run}" if target.renames else target / run
+    # Parquet readers pass over both names, so none takes a run in progress for a result.
+    staging = target.parent / f".{target.name}.{run}" if target.renames else target / f"_{run}"
     new_parents = []
     try:
-        if target.renames:
-            _recover(target)
-        _check_replaceable(target, job)
         parent = staging.parent
         while target.renames and not parent.info():
             new_parents.append(parent)
             parent = parent.parent
+        if not new_parents:
+            with target.parent.locked():
+                if target.renames:
+                    _recover(target)
+                _check_replaceable(target, job)
         staging.make_folder()
     except OSError as error:
         raise UserError(f"Cannot write {target}: {error}") from None
@@ -120,13 +131,14 @@ def publishing(
         yield draft
         record = {"job": job, **draft.summary, "files": sorted(_visible(staging))}
         (staging / SUMMARY).write(json.dumps(record, indent=1).encode())
-        _check_replaceable(target, job)
-        if target.renames:
-            _swap_in(staging, target)
-        else:
-            (staging / "_SUCCESS").write(b"")
-            keep = True
-            (target / "_LATEST").write(run.encode())
+        with target.parent.locked():  # two runs at once take turns, and the later one stays
+            _check_replaceable(target, job)
+            if target.renames:
+                _swap_in(staging, target)
+            else:
+                (staging / "_SUCCESS").write(b"")
+                keep = True
+                (target / "_LATEST").write(staging.name.encode())
     finally:
         with suppress(Exception):  # never hide the error that brought us here
             if not keep:

@@ -13,7 +13,8 @@ from pyspark.ml.util import (
     MLWriter,
 )
 
-from spamspark.cluster.places import Place, locate
+from spamspark.cluster.place import Place
+from spamspark.cluster.places import locate
 
 
 class FolderModel(Model, MLReadable[Any], MLWritable):

@@ -12,7 +12,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from spamspark.errors import UserError
-from spamspark.settings import CleaningSettings
+from spamspark.settings.methods import CleaningSettings
 from spamspark.text.lexicon import lemmas, slang, spellings
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from pyspark.sql import SparkSession
 
-from spamspark.settings import CleaningSettings
+from spamspark.settings.methods import CleaningSettings
 from spamspark.text import lexicon
 from spamspark.text.annotators import annotate, corrections
 

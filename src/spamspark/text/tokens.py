@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from spamspark.compiled import compiled
 from spamspark.text.buffers import Bytes, Offsets, Strings, encode, row, strings, to_arrow
@@ -53,3 +54,10 @@ def tokenise(texts: pa.Array, links: str = "keep", squeeze: bool = False) -> pa.
         texts = pc.replace_substring_regex(texts.cast(pa.large_string()), LINK, IN_ITS_PLACE[links])
     data, token_ends, row_ends = _tokenise(strings(texts), characters(), squeeze)
     return pa.LargeListArray.from_arrays(row_ends, to_arrow(data, token_ends))
+
+
+def words_of(texts: pa.Array) -> tuple[pa.Array, NDArray[np.int64]]:
+    """The tokens that are not punctuation or symbols, and the row that each comes from."""
+    tokens = tokenise(texts)
+    is_word = pc.utf8_is_alnum(pc.utf8_slice_codeunits(tokens.values, 0, 1))
+    return tokens.values.filter(is_word), tokens.value_parent_indices().filter(is_word).to_numpy()

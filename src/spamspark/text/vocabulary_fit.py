@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 
 from spamspark.cluster.arrow import map_stream
 from spamspark.errors import UserError
-from spamspark.settings import CleaningSettings, VocabularySettings
+from spamspark.settings.methods import CleaningSettings, VocabularySettings
 from spamspark.text.cleaning import LONGEST_WORD, clean_forms, related_words
 from spamspark.text.tokens import tokenise
 from spamspark.text.vocabulary import UNKNOWN, Vocabulary

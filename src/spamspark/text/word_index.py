@@ -31,7 +31,8 @@ def _hashes(eights: Hashes, offsets: Offsets) -> Hashes:
     return hashes
 
 
-def _hashed(words: pa.Array) -> Hashes:
+def hashed(words: pa.Array) -> Hashes:
+    """Stored baselines rely on these values."""
     data, offsets = strings(words)
     padded = np.append(data, np.zeros(8, np.uint8))
     return _hashes(np.ndarray((len(data) + 1,), "<u8", padded, strides=(1,)), offsets)
@@ -61,8 +62,8 @@ class WordIndex(NamedTuple):
     def of(cls, words: pa.Array, values: Numbers, missing: int) -> "WordIndex":
         size = 1 << (SLOTS_FOR_A_WORD * len(words)).bit_length()
         index = cls(np.zeros(size, np.uint64), np.full(size, missing, np.int32))
-        index.values[_slots(index.keys, _hashed(words), True)] = values
+        index.values[_slots(index.keys, hashed(words), True)] = values
         return index
 
     def find(self, tokens: pa.Array) -> Numbers:
-        return self.values.take(_slots(self.keys, _hashed(tokens), False))
+        return self.values.take(_slots(self.keys, hashed(tokens), False))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spamspark.cluster.places import Place
+from spamspark.cluster.place import Place
 
 Epoch = dict[str, float]
 

@@ -12,12 +12,15 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 
+from spamspark.cluster.arrow import cached, map_tables
 from spamspark.cluster.blocks import Blocks
 from spamspark.errors import UserError
 from spamspark.evaluation.calibration import Calibration
 from spamspark.evaluation.score_counts import ScoreCounts
+from spamspark.evaluation.splits import chance
 from spamspark.methods.table import Scorer
 from spamspark.settings import Settings
+from spamspark.text.disguises import mixed
 from spamspark.training.shared_stages import Result, SharedStages
 
 FEWEST_OF_A_CLASS = 10
@@ -31,7 +34,7 @@ FEWEST_SAMPLED = 1_000  # of each class
 
 def learnt_from(block: pa.Table, left_out: int) -> NDArray[np.bool_]:
     """The rows that the model without this fold trains on."""
-    return (block["fold"].to_numpy() != left_out) & block["learn"].to_numpy()
+    return (block["fold"].to_numpy() % Corpus.FOLDS != left_out) & block["learn"].to_numpy()
 
 
 class Fitted(NamedTuple):
@@ -48,7 +51,7 @@ def _balancing(origins: dict[str, NDArray[np.int64]], seed: int) -> Column:
         ham, spam = counts.sum(axis=0).clip(1).tolist()
         own = F.when(F.col("label") == 1, ham / spam).otherwise(spam / ham)
         share = F.when(F.col("origin") == name, own).otherwise(share)
-    return F.pmod(F.xxhash64("text", F.lit(seed)), F.lit(2**30)) / 2**30 < share
+    return chance(seed) < share
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,8 @@ class Corpus:
     """`frame` has `text`, `mail_features`, `label`, `fold` and `origin`, which the caller caches.
 
     It also has `learn`, which is false for messages that under-sampling leaves out. They are
-    still validated on, so that scores are calibrated at the real balance.
+    still validated on, so that scores are calibrated at the real balance. A disguised copy has
+    its original's fold plus `FOLDS`, so that it is left out with it but never validated on.
     """
 
     FOLDS: ClassVar[int] = 5
@@ -122,14 +126,37 @@ class Corpus:
     def messages(self) -> int:
         return int(self.counts.sum())
 
+    def with_disguises(self, share: float, seed: int) -> "Corpus":
+        """Add a disguised copy of a share of the messages, whatever their class."""
+        if not share:
+            return self
+
+        def disguise(batch: pa.Table) -> pa.Table:
+            return batch.set_column(0, "text", mixed(batch["text"], seed))
+
+        chosen = self.frame.where(chance("disguise") < share)
+        copies = map_tables(chosen, disguise, to_arrow_schema(chosen.schema))
+        copies = self.stages.enter_context(
+            cached(copies.withColumn("fold", F.col("fold") + self.FOLDS))
+        )
+        return replace(
+            self,
+            frame=self.frame.unionByName(copies),
+            size=int(self.size * (1 + share)),
+            fingerprint=f"{self.fingerprint} {share} {seed}",
+        )
+
     def split(self) -> tuple["Corpus", "Corpus"]:
         """Four folds to train on and one to validate on, for methods too costly to fit twice."""
         held_out = np.arange(self.FOLDS) == self.validation_folds[0]
-        return self._folds(~held_out), self._folds(held_out)
+        training, validation = self._folds(~held_out), self._folds(held_out)
+        return training, replace(
+            validation, frame=validation.frame.where(F.col("fold") < self.FOLDS)
+        )
 
     def _folds(self, kept: NDArray[np.bool_]) -> "Corpus":
         origins = {name: counts * kept[:, None] for name, counts in self.origins.items()}
-        return self._part(F.col("fold").isin(np.flatnonzero(kept).tolist()), origins)
+        return self._part((F.col("fold") % self.FOLDS).isin(np.flatnonzero(kept).tolist()), origins)
 
     def of_origin(self, name: str) -> "Corpus":
         return self._part(F.col("origin") == name, {name: self.origins[name]})

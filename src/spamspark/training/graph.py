@@ -17,7 +17,8 @@ from spamspark.cluster.arrow import cached, map_stream
 from spamspark.features.graph import Attachment, Bm25, bm25_idf, normalised, windows
 from spamspark.features.matrices import ragged
 from spamspark.features.topics import Topics
-from spamspark.settings import GraphSettings, Settings
+from spamspark.settings import Settings
+from spamspark.settings.methods import GraphSettings
 from spamspark.text.vocabulary import Vocabulary
 from spamspark.training.corpus import Corpus
 from spamspark.training.representation import counts_of, topics_of

@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 
 from spamspark.cluster.arrow import map_tables
 from spamspark.features.shared_pairs import NO_LABEL, SharedPairs, word_pairs
-from spamspark.settings import JointSettings
+from spamspark.settings.methods import JointSettings
 from spamspark.text.vocabulary import Vocabulary
 from spamspark.training.corpus import Corpus
 from spamspark.training.shards import Batch

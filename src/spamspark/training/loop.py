@@ -13,7 +13,7 @@ import numpy as np
 from spamspark.cluster.places import locate
 from spamspark.errors import UserError
 from spamspark.networks.export import Weights, weights_of
-from spamspark.settings import NetworkSettings
+from spamspark.settings.methods import NetworkSettings
 from spamspark.training.checkpoints import Checkpoints, Epoch
 from spamspark.training.shards import batches
 

@@ -13,7 +13,8 @@ from py4j.protocol import Py4JJavaError
 from pyspark import SparkContext
 from pyspark.sql import DataFrame
 
-from spamspark.cluster.places import Place, locate
+from spamspark.cluster.place import Place
+from spamspark.cluster.places import locate
 from spamspark.cluster.session import user_errors_from_tasks
 from spamspark.features.matrices import dense_column
 from spamspark.networks.architectures import Words

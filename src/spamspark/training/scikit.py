@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from spamspark.features.matrices import Rows, kernel_arrays, squared
-from spamspark.settings import ClassicalSettings
+from spamspark.settings.methods import ClassicalSettings
 from spamspark.training.deciders import Bayes, Decider, Examples, Floats, Linear, Trees
 
 Labels = NDArray[np.int32]

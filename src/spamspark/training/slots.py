@@ -8,7 +8,7 @@ from pyspark.resource import ResourceProfile, ResourceProfileBuilder, TaskResour
 
 from spamspark.cluster.properties import is_one_process
 from spamspark.errors import UserError
-from spamspark.settings import NetworkSettings
+from spamspark.settings.methods import NetworkSettings
 
 EXECUTOR_WAIT_SECONDS = 30
 # Each rank adds a batch to every step. With fewer steps than this in an epoch, more ranks would

@@ -14,7 +14,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from spamspark.settings import NetworkSettings
+from spamspark.settings.methods import NetworkSettings
 from spamspark.training.shards import Batch
 
 LONGEST_GRADIENT = 5.0

@@ -52,7 +52,7 @@ def count_features(
 
 
 @compiled
-def _sums(buckets: Buckets, table: Table) -> tuple[float, float]:
+def sums(buckets: Buckets, table: Table) -> tuple[float, float]:
     """A message's sum of weights, and its squared length before it is made 1."""
     weight, square = 0.0, LENGTH_FLOOR
     for bucket in buckets:
@@ -63,7 +63,7 @@ def _sums(buckets: Buckets, table: Table) -> tuple[float, float]:
 
 @compiled
 def margin(buckets: Buckets, table: Table) -> float:
-    weight, square = _sums(buckets, table)
+    weight, square = sums(buckets, table)
     return float(weight / np.sqrt(square) + table[-1, 0])
 
 
@@ -106,7 +106,7 @@ def descend(
             for at in range(visited):
                 index = active[at]
                 buckets = features.buckets[features.offsets[index] : features.offsets[index + 1]]
-                weight, square = _sums(buckets, table)
+                weight, square = sums(buckets, table)
                 length = np.sqrt(square)
                 slope = signs[index] * (weight / length + table[-1, 0]) - 1 + ridge * duals[index]
                 if duals[index] > 0 or slope < 0.1:

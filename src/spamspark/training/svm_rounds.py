@@ -31,7 +31,8 @@ def _scales(blocks: Blocks, left_out: list[int]) -> NDArray[np.float32]:
     def count(block: pa.Table) -> NDArray[np.int32]:
         # Group 0 is every fold that no model leaves out.
         group_of = [left_out.index(fold) if fold in left_out else 0 for fold in range(Corpus.FOLDS)]
-        groups = 2 * np.array(group_of)[block["fold"].to_numpy()] + block["label"].to_numpy()
+        folds = block["fold"].to_numpy() % Corpus.FOLDS
+        groups = 2 * np.array(group_of)[folds] + block["label"].to_numpy()
         counts = np.zeros((2 * len(left_out), BUCKETS + 1), np.int32)
         svm.count_features(hashed_features(block), groups, counts)
         return counts

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spamspark.cluster.places import Place
+from spamspark.cluster.place import Place
 from spamspark.errors import UserError
 from spamspark.evaluation.protocols import KEY, trials
 from spamspark.evaluation.standings import (
@@ -22,6 +22,8 @@ from spamspark.evaluation.standings import (
     standing,
 )
 from spamspark.ingest.entry import KEPT
+from spamspark.report import comparison
+from spamspark.report.page import REPORT
 from spamspark.settings import Settings
 from spamspark.training.shared_stages import SharedStages
 from spamspark.workflows.contest import contest
@@ -72,7 +74,8 @@ def compare(job: Job, contestants: Mapping[str, Settings]) -> Summary:
         rows = list(_ranked(results, job.spark.read.parquet(scores.uri)))
         table = pa.Table.from_pylist(rows, TABLE_SCHEMA)
         _write(table, draft.folder / "table.parquet")
-        _write(roc_table(results), draft.folder / "_roc.parquet")
+        _write(curves := roc_table(results), draft.folder / "_roc.parquet")
         draft.summary["trials"] = [trial.name for trial in chosen]
         draft.summary["results"] = table.drop_columns(["settings", "details"]).to_pylist()
-    return draft.summary | {"output": job.output}
+        (draft.folder / REPORT).write(comparison.page(rows, curves, draft.summary["trials"]))
+    return draft.summary | {"output": job.output, "report": f"{job.output}/{REPORT}"}

@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 
 from spamspark import fitting
 from spamspark.cluster.arrow import cached, map_stream
-from spamspark.cluster.places import Place
+from spamspark.cluster.place import Place
 from spamspark.evaluation.protocols import Trial
 from spamspark.evaluation.standings import Entry, Result
 from spamspark.scoring.classifier import Classifier

@@ -4,6 +4,7 @@ import logging
 import operator
 from collections.abc import Sequence
 from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,14 +13,23 @@ from pyspark.sql import functions as F
 
 from spamspark.cluster.arrow import cached
 from spamspark.cluster.blocks import Blocks
+from spamspark.cluster.tally import Tally
 from spamspark.errors import UserError, suggestion
+from spamspark.evaluation.evasion import evasion_test
 from spamspark.evaluation.metrics import metrics
 from spamspark.evaluation.score_counts import ScoreCounts
+from spamspark.ingest.entry import MESSAGE_SCHEMA
+from spamspark.report import evaluation
+from spamspark.report.page import report_place
 from spamspark.scoring.classifier import Classifier
-from spamspark.workflows.job import Job, Summary, account_for
-from spamspark.workflows.score import scorer
+from spamspark.scoring.rules import Rules, effects
+from spamspark.workflows.job import Job, Summary
+from spamspark.workflows.scoring import Scoring
 
 log = logging.getLogger(__name__)
+
+MISTAKES_SHOWN = 20
+SHOWN = "id", "text", "mail_features"
 
 
 def count_scores(scored: DataFrame, threshold: float = 0.5) -> ScoreCounts:
@@ -47,7 +57,21 @@ def judge(scored: DataFrame, classifier: Classifier, names: Sequence[str] = ()) 
     return figures
 
 
-def evaluate(job: Job, classifier: Classifier) -> Summary:
+def _worst(scored: DataFrame, classifier: Classifier, label: int) -> list[dict[str, Any]]:
+    """The messages with this label that the model is surest of the opposite about, explained."""
+    wrong = scored.where((F.col("label") == label) & ((F.col("score") >= 0.5) != bool(label)))
+    rows = wrong.orderBy(F.col("score") * (2 * label - 1), "id").select(*SHOWN).take(MISTAKES_SHOWN)
+    table = pa.Table.from_pylist(
+        [row.asDict() for row in rows], pa.schema(map(MESSAGE_SCHEMA.field, SHOWN))
+    )
+    explained = classifier.score(table, explain=True).to_pylist()
+    return [row.asDict() | found for row, found in zip(rows, explained, strict=True)]
+
+
+def evaluate(
+    job: Job, classifier: Classifier, report: str | None = None, evasion: bool = False
+) -> Summary:
+    page, evasion = report and report_place(report), evasion or bool(report)
     known = classifier.manifest["details"].get("sources", ())
     if any(given.startswith(f"{name}=") for name in known for given in job.inputs):
         job = job.with_names()
@@ -56,13 +80,28 @@ def evaluate(job: Job, classifier: Classifier) -> Summary:
                 f"The model has no source '{unknown[0]}'. {suggestion(unknown[0], known)}"
             )
     chances = (field for field in classifier.schema if field.name.startswith("score"))
-    schema = pa.schema([*chances, ("label", pa.int32())])
+    carried = ["label", *(SHOWN if evasion else ())]
+    schema = pa.schema([*chances, *map(MESSAGE_SCHEMA.field, carried)])
     log.info("Evaluating model %s", classifier.model_id)
-    score = scorer(job.spark.sparkContext, classifier)
-    sources, scored = job.read_sources(["text", "mail_features", "label"], score, lambda _: schema)
-    with cached(scored) if job.names else nullcontext():
+    context = job.spark.sparkContext
+    scoring, tally = Scoring(context, classifier, Rules.of(job.settings.rules)), Tally(context)
+    sources, scored = job.read_sources(
+        [*scoring.columns, *carried], scoring.function(tally), lambda _: schema
+    )
+    with cached(scored) if job.names or evasion else nullcontext():
         figures = judge(scored, classifier, job.names)
-    counts = account_for(sources, None)
-    if not counts["messages"]:
-        raise UserError("The input holds no messages to evaluate.")
-    return counts | {"model_id": classifier.model_id} | figures
+        summary = sources.account(None) | {"model_id": classifier.model_id} | figures
+        if not summary["messages"]:
+            raise UserError("The input holds no messages to evaluate.")
+        if scoring.rules.detectors:
+            summary["detectors"] = effects(tally.total(), scoring.rules)
+        if evasion:
+            log.info("Disguising messages")
+            sizes = figures["fp"] + figures["tn"], figures["tp"] + figures["fn"]
+            summary["evasion"] = evasion_test(scored, classifier, sizes, job.settings.seed)
+        if page:
+            counts = count_scores(scored, classifier.calibration.threshold)
+            mistakes = [_worst(scored, classifier, label) for label in (0, 1)]
+            page.write_whole(evaluation.page(summary, counts, classifier.manifest, *mistakes))
+            summary["report"] = report
+    return summary

@@ -7,7 +7,7 @@ from pyspark.sql import Observation
 from pyspark.sql import functions as F
 
 from spamspark.ingest.entry import KEPT, MESSAGE_SCHEMA
-from spamspark.workflows.job import Job, Summary, account_for
+from spamspark.workflows.job import Job, Sources, Summary
 
 log = logging.getLogger(__name__)
 
@@ -21,5 +21,5 @@ def ingest(job: Job, keep: Sequence[str]) -> Summary:
     with job.publishing() as draft:
         log.info("Reading messages")
         frame.write.parquet(draft.folder.uri, mode="append")
-        draft.summary |= account_for([messages], draft.folder) | seen.get
+        draft.summary |= Sources([messages]).account(draft.folder) | seen.get
     return draft.summary | {"output": job.output}

@@ -14,9 +14,11 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from spamspark.cluster.arrow import TableFunction
-from spamspark.cluster.places import Place
+from spamspark.cluster.place import Place
 from spamspark.cluster.session import cancel_tasks
+from spamspark.cluster.tally import Tally
 from spamspark.errors import UserError
+from spamspark.ingest.corrections import Corrections
 from spamspark.ingest.entry import Entry, Request
 from spamspark.ingest.listing import list_files
 from spamspark.ingest.messages import Messages
@@ -56,7 +58,7 @@ class Job:
         else:
             data = resources.files("spamspark").joinpath("sample", SAMPLE).read_bytes()
             entries = [Entry(SAMPLE, SAMPLE, "sample.tsv", len(data), data=data)]
-        request = Request(self.settings.input, tuple(columns), labels)
+        request = Request(self.settings.input, tuple(dict.fromkeys(columns)), labels)
         return Messages(self.spark, entries, request, keep)
 
     def read_sources(
@@ -65,13 +67,15 @@ class Job:
         function: TableFunction,
         schema_of: Callable[[pa.Schema], pa.Schema],
         keep: Sequence[str] = (),
-    ) -> tuple[list[Messages], DataFrame]:
+    ) -> tuple["Sources", DataFrame]:
         """Each source of labelled messages, and all they map to, with its name as `origin`."""
+        sources, frames = Sources([]), []
+        if self.settings.input.corrections:
+            columns, function = [*columns, "id"], sources.correcting(self, function)
         named = list(zip(self.names or [""] * len(self.inputs), self.inputs, strict=True))
-        sources, frames = [], []
         for name in dict.fromkeys(self.names or [""]):
             own = replace(self, inputs=[path for owner, path in named if owner == name])
-            sources.append(messages := own.read(columns, "required", keep))
+            sources.inputs.append(messages := own.read(columns, "required", keep))
             frame = messages.map(function, schema_of(messages.request.schema))
             frames.append(frame.withColumn("origin", F.lit(name)))
         return sources, functools.reduce(DataFrame.union, frames)
@@ -87,13 +91,43 @@ class Job:
                 raise
 
 
-def account_for(sources: Sequence[Messages], folder: Place | None) -> Summary:
-    """Count the input that Spark has just read, and store what was quarantined in `folder`."""
-    totals = Counter[str]()
-    for messages in sources:
-        totals.update(messages.tally())
-    if folder and totals["quarantined"]:
-        # Tasks are known by their numbers, so the sources are joined as they were when read.
-        quarantine = functools.reduce(DataFrame.union, (own.quarantine() for own in sources))
-        quarantine.write.parquet((folder / "_quarantine").uri)
-    return dict(totals)
+@dataclass
+class Sources:
+    """What a job reads."""
+
+    inputs: list[Messages]
+    corrections: tuple[Corrections, Tally] | None = None
+
+    def correcting(self, job: Job, function: TableFunction) -> TableFunction:
+        """`function`, on messages whose labels have been corrected."""
+        context = job.spark.sparkContext
+        corrections, met = self.corrections = (
+            Corrections.read(job.spark, job.settings.input),
+            Tally(context),
+        )
+        shared = context.broadcast(corrections)
+
+        def corrected(batch: pa.Table) -> pa.Table:
+            batch, counts = shared.value.apply(batch)
+            met.add(counts)
+            return function(batch)
+
+        return corrected
+
+    def account(self, folder: Place | None) -> Summary:
+        """Count the input that Spark has just read, and store what was quarantined in `folder`."""
+        totals = Counter[str]()
+        for messages in self.inputs:
+            totals.update(messages.tally())
+        if folder and totals["quarantined"]:
+            # Tasks are known by their numbers, so the sources are joined as they were when read.
+            quarantine = functools.reduce(
+                DataFrame.union, (own.quarantine() for own in self.inputs)
+            )
+            quarantine.write.parquet((folder / "_quarantine").uri)
+        if self.corrections:
+            return {
+                **totals,
+                "corrections": self.corrections[0].summary(self.corrections[1].total()),
+            }
+        return dict(totals)

@@ -2,53 +2,60 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 import pyarrow as pa
-from pyspark import SparkContext
-from pyspark.sql import DataFrame, Observation
-from pyspark.sql import functions as F
 
-from spamspark.cluster.arrow import TableFunction
-from spamspark.cluster.places import Place
+from spamspark.cluster.arrow import cached
+from spamspark.cluster.tally import Tally
 from spamspark.errors import UserError
+from spamspark.evaluation.drift import SAMPLE_BYTES
+from spamspark.features.campaigns import with_campaign_ids
 from spamspark.ingest.entry import KEPT
-from spamspark.scoring.classifier import VERDICTS, Classifier
-from spamspark.workflows.job import Job, Summary, account_for
+from spamspark.report import traffic
+from spamspark.report.page import report_place
+from spamspark.scoring.classifier import Classifier
+from spamspark.scoring.rules import Rules
+from spamspark.workflows.job import Job, Sources, Summary
+from spamspark.workflows.scoring import Scoring
 
 log = logging.getLogger(__name__)
 
 
-def scorer(context: SparkContext, classifier: Classifier) -> TableFunction:
-    """A function for executors that appends the score columns to a table."""
-    shared = context.broadcast(classifier)
-
-    def with_scores(batch: pa.Table) -> pa.Table:
-        scores = shared.value.score(batch)
-        return pa.table([*batch.columns, *scores.columns], batch.column_names + scores.column_names)
-
-    return with_scores
-
-
-def write_scores(scored: DataFrame, folder: Place) -> dict[str, int]:
-    """Write the rows, and count their verdicts on the way."""
-    seen = Observation()
-    counts = (F.count_if(F.col("verdict") == name).alias(name) for name in VERDICTS)
-    scored.observe(seen, *counts).write.parquet(folder.uri, mode="append")
-    return seen.get
-
-
-def score(job: Job, classifier: Classifier, keep: Sequence[str]) -> Summary:
+def score(
+    job: Job,
+    classifier: Classifier,
+    keep: Sequence[str] = (),
+    explain: bool = False,
+    campaigns: bool = False,
+    report: str | None = None,
+) -> Summary:
     keep = [name for name in dict.fromkeys(keep) if name.lower() != "id"]
-    scores = classifier.schema
-    if taken := [name for name in keep if name.lower() in map(str.lower, scores.names)]:
+    own = [*classifier.schema.names, *(["campaign_id"] if campaigns else [])]
+    if taken := [name for name in keep if name.lower() in map(str.lower, own)]:
         raise UserError(f"Cannot keep '{taken[0]}': the output has a column of that name.")
-    messages = job.read(["id", "text", "mail_features"], "ignored", keep)
+    context, is_grouped = job.spark.sparkContext, bool(campaigns or report)
+    scoring, tally = Scoring(context, classifier, Rules.of(job.settings.rules)), Tally(context)
+    messages = job.read(
+        ["id", *scoring.columns, *(traffic.READ if is_grouped else ())], "ignored", keep
+    )
     kept = [field for field in messages.request.schema if field.name.startswith(KEPT)]
-    schema = pa.schema([("id", pa.string()), *scores, *kept])
-    scored = messages.map(scorer(job.spark.sparkContext, classifier), schema)
-    with job.publishing() as draft:
+    schema = pa.schema([("id", pa.string()), *classifier.schema, *kept])
+    function = scoring.function(tally, explain, SAMPLE_BYTES / messages.size)
+    with job.publishing() as draft, ExitStack() as stack:
+        page = report and report_place(report, job.output, draft.folder)
         log.info("Scoring with model %s", classifier.model_id)
-        verdicts = write_scores(scored.toDF("id", *scores.names, *keep), draft.folder)
-        draft.summary |= account_for([messages], draft.folder)
-        draft.summary |= {"verdicts": verdicts, "model_id": classifier.model_id}
-    return draft.summary | {"output": job.output}
+        if is_grouped:
+            wider = pa.schema([*schema, *traffic.SCHEMA])
+            scored = messages.map(lambda batch: traffic.described(function(batch)), wider)
+            scored = with_campaign_ids(stack.enter_context(cached(scored)), stack)
+        else:
+            scored = messages.map(function, schema)
+        written = scored.select(
+            "id", *own, *(f"`{field.name.replace('`', '``')}`" for field in kept)
+        )
+        written.toDF("id", *own, *keep).write.parquet(draft.folder.uri, mode="append")
+        draft.summary |= Sources([messages]).account(draft.folder) | scoring.summary(tally.total())
+        if page:
+            page.write_whole(traffic.page("Scoring", scored, draft.summary))
+    return draft.summary | {"output": job.output} | ({"report": report} if report else {})

@@ -9,41 +9,39 @@ from pyspark.sql import DataFrame
 
 from spamspark import fitting
 from spamspark.cluster.arrow import cached, map_tables
-from spamspark.cluster.places import Place
+from spamspark.cluster.place import Place
 from spamspark.cluster.properties import is_local
+from spamspark.cluster.tally import Tally
 from spamspark.errors import UserError
 from spamspark.evaluation.splits import fold_of
 from spamspark.features.campaigns import with_campaigns_grouped
 from spamspark.features.minhash import KEYS, with_keys
-from spamspark.ingest.messages import Messages
 from spamspark.scoring.classifier import Classifier
 from spamspark.settings import Settings
 from spamspark.storage.model_folder import save
 from spamspark.storage.publish import Draft
 from spamspark.training.shared_stages import SharedStages
 from spamspark.workflows.evaluate import judge
-from spamspark.workflows.job import Job, Summary, account_for
-from spamspark.workflows.score import scorer, write_scores
+from spamspark.workflows.job import Job, Sources, Summary
+from spamspark.workflows.scoring import Scoring
 
 log = logging.getLogger(__name__)
 
 HELD_OUT_ONE_IN = 5
 
 
-def read_labelled(
-    job: Job, *columns: str, keep: Sequence[str] = ()
-) -> tuple[list[Messages], DataFrame]:
+def read_labelled(job: Job, *columns: str, keep: Sequence[str] = ()) -> tuple[Sources, DataFrame]:
     log.info("Reading messages")
     wanted = [*columns, "text", "mail_features", "label"]
     return job.read_sources(wanted, with_keys, lambda read: pa.schema([*read, *KEYS]), keep)
 
 
 @contextmanager
-def grouped(sources: list[Messages], frame: DataFrame, draft: Draft) -> Iterator[DataFrame]:
+def grouped(sources: Sources, frame: DataFrame, draft: Draft) -> Iterator[DataFrame]:
     """Read what `read_labelled` gave, account for it, and keep it with its campaigns grouped."""
     with cached(frame), ExitStack() as kept:
         frame = with_campaigns_grouped(frame, kept)
-        draft.summary |= account_for(sources, draft.folder)
+        draft.summary |= sources.account(draft.folder)
         yield frame
 
 
@@ -84,9 +82,10 @@ def pipeline(job: Job) -> Summary:
         log.info("Scoring held-out messages")
         schema = pa.schema([("id", pa.string()), *classifier.schema, ("label", pa.int32())])
         schema = schema.append(pa.field("origin", pa.string())) if job.names else schema
-        score = scorer(job.spark.sparkContext, classifier)
-        with cached(map_tables(frame.where(held_out), score, schema)) as scored:
-            verdicts = write_scores(scored, draft.folder)
+        scoring, tally = Scoring(job.spark.sparkContext, classifier), Tally(job.spark.sparkContext)
+        with cached(map_tables(frame.where(held_out), scoring.function(tally), schema)) as scored:
+            scored.write.parquet(draft.folder.uri, mode="append")
+            verdicts = scoring.summary(tally.total())["verdicts"]
             draft.summary |= {"held_out": sum(verdicts.values()), "verdicts": verdicts}
             draft.summary |= judge(scored, classifier, job.names)
     return draft.summary | {"output": job.output}

@@ -1,55 +1,13 @@
-"""Every setting, with its type, range and default."""
+"""The settings of each stage and method."""
 
-from collections.abc import Iterator
-from typing import Any, ClassVar, Literal, Self, get_args
+from typing import ClassVar, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field
+
+from spamspark.settings.section import Section
 
 Presence = Literal["keep", "sequences", "remove"]
 Edge = Literal["word-word", "word-message", "topic-word", "topic-message"]
-EVERY_SOURCE = "all"
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
-    )
-
-
-class InputSettings(Section):
-    text_column: str | None = Field(default=None, description="Name or number of the text column.")
-    label_column: str | None = Field(
-        default=None, description="Name or number of the label column."
-    )
-    id_column: str | None = Field(default=None, description="Name or number of the id column.")
-    spam_labels: tuple[str, ...] = Field(default=(), description="Label values that mean spam.")
-    max_quarantined: float = Field(
-        default=0.01,
-        ge=0,
-        le=1,
-        description="The job fails if a larger share of messages is unreadable.",
-    )
-
-
-class TrainingSettings(Section):
-    block_mb: float = Field(
-        default=64,
-        gt=0,
-        le=256,
-        description="Text that a task holds at once. It needs 8 times as much.",
-    )
-    work_dir: str | None = Field(
-        default=None, description="Folder or URI for temporary shards. Executors must all reach it."
-    )
-    checkpoint_dir: str | None = Field(
-        default=None, description="The same, for checkpoints that outlive a failed job."
-    )
-    source: str | None = Field(
-        default=None, description="Of inputs given as NAME=PATH, the one to learn from, or `all`."
-    )
-    undersample: bool = Field(
-        default=False, description="Learn from no more of one class than of the other."
-    )
 
 
 class LinearSettings(Section):
@@ -237,70 +195,3 @@ class JointSettings(Section):
     )
     equal_sources: bool = Field(default=True, description="Weigh both sources alike in the loss.")
     threshold: float = Field(default=0.6, gt=0, lt=1, description="Of each chance, for `class`.")
-
-
-class CompareSettings(Section):
-    methods: tuple[str, ...] = Field(default=(), description="Names of methods, or settings files.")
-    folds: int | None = Field(default=None, ge=2, le=20, description="Test on each of k folds.")
-    test_share: float = Field(default=0.2, gt=0, lt=1, description="Share tested, with no folds.")
-    split: Literal["random", "time", "column"] | None = Field(
-        default=None, description="By `time`, by a `column` if one is named, or else `random`."
-    )
-    column: str | None = Field(default=None, description="The column of values or of times.")
-    test_values: tuple[str, ...] = Field(default=(), description="That column's values to test on.")
-
-    @model_validator(mode="after")
-    def _is_one_split(self) -> Self:
-        if not self.column and (self.split == "column" or self.test_values):
-            raise ValueError("name the column with --split-column")
-        if self.column and self.split == "random":
-            raise ValueError("a random split takes no column")
-        if self.test_values and (self.split == "time" or self.folds):
-            raise ValueError("test values go with neither folds nor a split by time")
-        return self
-
-
-class Settings(Section):
-    method: str = Field(default="linear", description="What to train.")
-    max_fpr: float = Field(
-        default=0.001, gt=0, lt=1, description="Share of ham that may get the `spam` verdict."
-    )
-    seed: int = Field(default=0, ge=0, lt=2**31, description="Fixes splits and random starts.")
-    input: InputSettings = InputSettings()
-    training: TrainingSettings = TrainingSettings()
-    linear: LinearSettings = LinearSettings()
-    cleaning: CleaningSettings = CleaningSettings()
-    vocabulary: VocabularySettings = VocabularySettings()
-    representation: RepresentationSettings = RepresentationSettings()
-    topics: TopicSettings = TopicSettings()
-    als: AlsSettings = AlsSettings()
-    logistic: LogisticSettings = LogisticSettings()
-    classical: ClassicalSettings = ClassicalSettings()
-    embedding: EmbeddingSettings = EmbeddingSettings()
-    network: NetworkSettings = NetworkSettings()
-    graph: GraphSettings = GraphSettings()
-    joint: JointSettings = JointSettings()
-    compare: CompareSettings = CompareSettings()
-    sweep: dict[str, tuple[str, ...]] = Field(
-        default={}, description="Values of a setting for `compare`: `sweep.topics.count=1..10`."
-    )
-    spark: dict[str, str] = Field(
-        default={}, description="Any Spark property: `spark.driver.memory=4g`."
-    )
-
-    def shareable(self) -> dict[str, Any]:
-        """What a model records. Spark properties and URIs can hold credentials."""
-        private = {"training": {"work_dir", "checkpoint_dir"}, "embedding": {"file"}}
-        private["graph"] = {"edges_dir"}
-        return self.model_dump(
-            mode="json", exclude={"spark": True, "compare": True, "sweep": True, **private}
-        )
-
-
-def fields(section: type[BaseModel] = Settings, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each setting's dotted name, with its pydantic field."""
-    for name, field in section.model_fields.items():
-        if isinstance(field.default, Section):
-            yield from fields(type(field.default), f"{prefix}{name}.")
-        else:
-            yield prefix + name, field

@@ -1,0 +1,8 @@
+"""`spamspark tokens`, as a file for spark-submit."""
+
+import sys
+
+from spamspark.cli.main import main
+
+if __name__ == "__main__":
+    main(["tokens", *sys.argv[1:]])

@@ -1,0 +1,8 @@
+"""`spamspark watch`, as a file for spark-submit."""
+
+import sys
+
+from spamspark.cli.main import main
+
+if __name__ == "__main__":
+    main(["watch", *sys.argv[1:]])

@@ -1,0 +1,75 @@
+"""Places on the file systems that Spark has connectors for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from spamspark.cluster.place import Child, Place
+from spamspark.errors import UserError
+
+
+@dataclass(frozen=True)
+class HadoopPlace(Place):
+    """Reached through Spark's JVM, and so with the cluster's connectors and credentials."""
+
+    context: Any = field(compare=False, repr=False)
+
+    def _open(self) -> tuple[Any, Any]:
+        path = self.context._jvm.org.apache.hadoop.fs.Path(str(self))
+        try:
+            return path.getFileSystem(self.context._jsc.hadoopConfiguration()), path
+        except Exception as error:
+            cause = getattr(error, "java_exception", error)
+            raise UserError(f"Spark cannot reach {self}: {cause}") from None
+
+    @staticmethod
+    def _child(found: Any) -> Child:
+        modified = found.getModificationTime() / 1000
+        return Child(found.getPath().getName(), found.isDirectory(), found.getLen(), modified)
+
+    def info(self) -> Child | None:
+        system, path = self._open()
+        return self._child(system.getFileStatus(path)) if system.exists(path) else None
+
+    def children(self) -> Iterator[Child]:
+        system, path = self._open()
+        return map(self._child, system.listStatus(path))
+
+    def matches(self) -> list[Self]:
+        system, path = self._open()
+        found = system.globStatus(path) or []
+        return [replace(self, path=status.getPath().toUri().getPath()) for status in found]
+
+    def read(self) -> bytes:
+        system, path = self._open()
+        file = system.open(path)
+        try:
+            return bytes(self.context._jvm.org.apache.commons.io.IOUtils.toByteArray(file))
+        finally:
+            file.close()
+
+    def write(self, data: bytes) -> None:
+        system, path = self._open()
+        file = system.create(path)
+        try:
+            file.write(bytearray(data))
+        finally:
+            file.close()
+
+    def make_folder(self) -> None:
+        system, path = self._open()
+        system.mkdirs(path)
+
+    def rename(self, target: Self) -> None:
+        system, path = self._open()
+        # Hadoop would move this folder inside an existing target.
+        if target.info() or not system.rename(path, target._open()[1]):
+            raise OSError(f"Cannot rename {self} to {target}")
+
+    def replace(self, target: Self) -> None:
+        target.delete()
+        self.rename(target)
+
+    def delete(self) -> None:
+        system, path = self._open()
+        system.delete(path, True)

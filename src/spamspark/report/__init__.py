@@ -1,0 +1,1 @@
+"""HTML reports: each one file, with no script, that loads nothing from anywhere."""
