@@ -19,6 +19,7 @@ from spamspark.settings import Settings
 from spamspark.settings.jobs import EVERY_SOURCE
 from spamspark.storage.model_folder import describe
 from spamspark.training.corpus import Corpus
+from spamspark.training.disguising import with_disguises
 from spamspark.training.shared_stages import SharedStages
 
 log = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ def fit(frame: DataFrame, settings: Settings, stages: SharedStages) -> Classifie
     corpus.check()
     ham, spam = map(int, corpus.counts.sum(axis=0))
     log.info("Training %s on %s spam and %s ham", settings.method, f"{spam:,}", f"{ham:,}")
-    learnt = corpus.with_disguises(settings.training.evasions, settings.seed)
+    learnt = with_disguises(corpus, settings.training.evasions, settings.seed)
     model, held_out, details, sigmoid = method.fit(learnt, settings)
     calibration = calibrate(held_out, settings.max_fpr, sigmoid)
     scored = replace(held_out, values=calibration.scores(held_out.values))

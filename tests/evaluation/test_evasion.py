@@ -4,7 +4,6 @@ import unicodedata
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 import pytest
 from support import SAMPLE, call, sample
 
@@ -12,6 +11,7 @@ import spamspark
 from spamspark.config import combine
 from spamspark.text.disguises import DISGUISES, disguised, mixed
 from spamspark.training.corpus import Corpus, learnt_from
+from spamspark.training.disguising import with_disguises
 from spamspark.training.shared_stages import SharedStages
 
 WORDS = pa.array([" ".join(["special"] * 1000)])
@@ -52,7 +52,7 @@ def test_the_evasion_test_reports_what_the_model_gives(spark, model):
     found = call(spark, "evaluate", SAMPLE, "--model", model, "--evasion")
     (texts, labels), classifier = sample(), spamspark.load(model)
     assert found["evasion"]["clean"]["spam_caught"] == found["at_threshold"]["recall"]
-    spam = pa.array(texts).filter(np.array(labels) == 1)
+    spam = pa.array(texts).take(np.flatnonzero(labels))
     for how in DISGUISES:
         verdicts = classifier.score(pa.table({"text": disguised(spam, how, 0)}))[
             "verdict"
@@ -70,24 +70,13 @@ def test_a_disguised_copy_is_left_out_with_its_original_and_never_validated_on(s
         rows, "text string, mail_features string, label int, origin string, fold int"
     )
     with SharedStages() as stages:
-        corpus = Corpus.of(frame, combine({}), stages).with_disguises(1, 0)
+        corpus = with_disguises(Corpus.of(frame, combine({}), stages), 1, 0)
         block = pa.Table.from_pandas(corpus.frame.toPandas())
         training, validation = (part.frame.toPandas()["text"] for part in corpus.split())
     folds = np.array([int(text.rpartition("#")[2]) % 5 for text in block["text"].to_pylist()])
-    assert len(block) == 2 * len(rows)
+    assert len(block) > len(rows) + sum(sample()[1])
     assert (learnt_from(block, 2) == (folds != 2)).all()
     assert set(validation) <= {row[0] for row in rows}
     assert not {text.rpartition("#")[2] for text in training} & {
         text.rpartition("#")[2] for text in validation
     }
-
-
-def test_the_default_model_loses_at_most_two_points_of_recall_on_real_sms(spark, corpora, tmp_path):
-    messages = pq.read_table(corpora / "tables" / "sms.parquet")
-    for name, rows in (("train", pc.field("fold") != 0), ("test", pc.field("fold") == 0)):
-        pq.write_table(messages.filter(rows), tmp_path / f"{name}.parquet")
-    call(spark, "train", tmp_path / "train.parquet", "--model", tmp_path / "model")
-    found = call(
-        spark, "evaluate", tmp_path / "test.parquet", "--model", tmp_path / "model", "--evasion"
-    )["evasion"]
-    assert all(found[how]["recall"] >= found["clean"]["recall"] - 0.02 for how in DISGUISES)

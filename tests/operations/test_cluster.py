@@ -105,7 +105,7 @@ def store(tmp_path_factory):
         settings["jars"] = ",".join(map(cached_jar, CONNECTOR))
         config = write(
             folder / "s3.toml",
-            "".join(f'spark.{name} = "{value}"\n' for name, value in settings.items()),
+            "".join(f'"spark.{name}" = "{value}"\n' for name, value in settings.items()),
         )
         variables = {
             "AWS_ENDPOINT_URL": endpoint,

@@ -75,7 +75,7 @@ def test_evaluate(spark, model, messages, opened, tmp_path):
     assert charts == ["ROC", "Precision against recall", "The threshold's trade-off", "Calibration"]
     assert f"Labelled ham\t{summary['tn']}\t" in text
     assert f"<b>240</b>\t{NASTY[:-5]}" in text
-    assert "word prize +" in text
+    assert "word free +" in text
 
 
 def test_compare(spark, messages, opened, tmp_path):

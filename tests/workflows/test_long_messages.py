@@ -14,7 +14,7 @@ def test_batches_are_regrouped_to_a_bounded_size_in_the_same_order():
     sizes = [(128, "short")] * 40 + [(40, LONG), (3, "short")]
     starts = np.cumsum([0, *(rows for rows, _ in sizes)])
     batches = [
-        pa.record_batch({"n": start + np.arange(rows), "text": [text] * rows})
+        pa.RecordBatch.from_pydict({"n": start + np.arange(rows), "text": [text] * rows})
         for start, (rows, text) in zip(starts, sizes, strict=False)
     ]
     tables = list(regrouped(batches))

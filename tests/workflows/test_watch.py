@@ -62,7 +62,8 @@ def test_each_file_is_scored_once_across_restarts_and_a_bad_one_stops_nothing(wa
     os.utime(write(inbox / "old" / "c.txt", "moved here from an archive"), (10**9, 10**9))
     assert watch()["messages"] == 2
     # As if the job had died once a batch was published, but before Spark had noted that.
-    (tmp_path / "out" / "_checkpoint" / "commits" / "1").unlink()
+    for name in ("1", ".1.crc"):
+        (tmp_path / "out" / "_checkpoint" / "commits" / name).unlink()
     write(inbox / "d.txt", "one more")
     assert watch()["messages"] == 1
     assert ids(tmp_path) == ["a 100%.eml", "b1", "d.txt", "old/c.txt"]

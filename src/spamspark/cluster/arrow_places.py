@@ -20,8 +20,7 @@ from spamspark.errors import UserError
 class ArrowPlace(Place):
     """Reached by PyArrow, with no JVM."""
 
-    def system(self) -> tuple[pyarrow.fs.FileSystem, str]:
-        """The file system, and this place's path in it."""
+    def _open(self) -> tuple[pyarrow.fs.FileSystem, str]:
         if not self.prefix:
             return pyarrow.fs.LocalFileSystem(), self.path
         try:
@@ -36,40 +35,40 @@ class ArrowPlace(Place):
         return Child(found.base_name, is_folder, found.size or 0, (found.mtime_ns or 0) / 1e9)
 
     def info(self) -> Child | None:
-        system, path = self.system()
+        system, path = self._open()
         found = system.get_file_info(path)
         return None if found.type == pyarrow.fs.FileType.NotFound else self._child(found)
 
     def children(self) -> Iterator[Child]:
-        system, path = self.system()
+        system, path = self._open()
         return map(self._child, system.get_file_info(pyarrow.fs.FileSelector(path)))
 
     def read(self) -> bytes:
-        system, path = self.system()
+        system, path = self._open()
         with system.open_input_stream(path, compression=None) as file:
             return bytes(file.read())
 
     def unpacked(self) -> Any:
         """A stream of the file's bytes, decompressed if its name ends as a compressed file's do."""
-        system, path = self.system()
+        system, path = self._open()
         return system.open_input_stream(path)
 
     def write(self, data: bytes) -> None:
-        system, path = self.system()
+        system, path = self._open()
         self.parent.make_folder()
         with system.open_output_stream(path, compression=None) as file:
             file.write(data)
 
     def make_folder(self) -> None:
-        system, path = self.system()
+        system, path = self._open()
         system.create_dir(path)
 
     def rename(self, target: Self) -> None:
-        system, path = self.system()
-        system.move(path, target.system()[1])
+        system, path = self._open()
+        system.move(path, target._open()[1])
 
     def delete(self) -> None:
-        system, path = self.system()
+        system, path = self._open()
         if found := self.info():
             (system.delete_dir if found.is_folder else system.delete_file)(path)
 

@@ -22,7 +22,7 @@ SQL_PROPERTIES = {
 }
 
 
-# Petastorm reads shards through PyArrow, which finds in these what Spark has as properties.
+# Ranks read shards through PyArrow, which finds in these what Spark has as properties.
 S3_VARIABLES = {
     "endpoint": "AWS_ENDPOINT_URL",
     "endpoint.region": "AWS_DEFAULT_REGION",

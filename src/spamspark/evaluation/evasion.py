@@ -38,7 +38,7 @@ def _variants(block: pa.Table, seed: int) -> Iterator[tuple[str, pa.Array]]:
     yield CLEAN, texts
     for how in DISGUISES:
         yield how, disguised(texts, how, seed)
-    if len(ham := texts.filter(block["label"].to_numpy() == 0)):
+    if len(ham := texts.take(np.flatnonzero(block["label"].to_numpy() == 0))):
         yield FILLER, _padded(texts, ham, seed)
 
 

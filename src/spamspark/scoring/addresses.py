@@ -42,7 +42,7 @@ def _number(text: Bytes, most: int) -> int:
     for byte in text[:3]:
         if not 48 <= byte <= 57:
             return -1
-        value = 10 * value + byte - 48
+        value = 10 * value + int(np.int64(byte)) - 48
     return value if 0 < len(text) <= 3 and value <= most else -1
 
 
@@ -62,7 +62,8 @@ def _v4(text: Bytes) -> int:
 def _address(text: Bytes) -> tuple[int, np.uint64, np.uint64]:
     """Where its own bits start, or INVALID, and its two halves."""
     high = low = front_high = front_low = U64(0)
-    if (short := _v4(text)) >= 0:
+    short = _v4(text)
+    if short >= 0:
         return V4_START, high, U64(0xFFFF << 32 | short)
     groups, gap, at = 0, -1, 0
     while at < len(text) and groups <= 8:
@@ -210,7 +211,8 @@ def find_listed(
                     continue
                 if pieces < 2 and stop < end:
                     left, right = _trimmed(text, first, end)
-                    if (length := _listed_length(text[left:right], keys, lengths)) != DOMAIN:
+                    length = _listed_length(text[left:right], keys, lengths)
+                    if length != DOMAIN:
                         if length >= 0:
                             hits.append((index, left, right, length))
                         break
@@ -221,6 +223,7 @@ def find_listed(
                 length = _listed_length(text[left:right], keys, lengths)
                 if length >= 0:
                     hits.append((index, left, right, length))
-                elif length == DOMAIN and (own := _listed_domain(text[left:right], keys)) >= 0:
+                own = _listed_domain(text[left:right], keys) if length == DOMAIN else -1
+                if own >= 0:
                     hits.append((index, left + own, right, DOMAIN))
     return hits

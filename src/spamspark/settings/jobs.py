@@ -44,7 +44,7 @@ class TrainingSettings(Section):
         default=None, description="Of inputs given as NAME=PATH, the one to learn from, or `all`."
     )
     evasions: float = Field(
-        default=0, ge=0, le=1, description="Share of messages that are also learnt in a disguise."
+        default=0, ge=0, le=1, description="Share of the spam that is also learnt in a disguise."
     )
     undersample: bool = Field(
         default=False, description="Learn from no more of one class than of the other."

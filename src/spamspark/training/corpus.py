@@ -12,7 +12,6 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 
-from spamspark.cluster.arrow import cached, map_tables
 from spamspark.cluster.blocks import Blocks
 from spamspark.errors import UserError
 from spamspark.evaluation.calibration import Calibration
@@ -20,7 +19,6 @@ from spamspark.evaluation.score_counts import ScoreCounts
 from spamspark.evaluation.splits import chance
 from spamspark.methods.table import Scorer
 from spamspark.settings import Settings
-from spamspark.text.disguises import mixed
 from spamspark.training.shared_stages import Result, SharedStages
 
 FEWEST_OF_A_CLASS = 10
@@ -125,26 +123,6 @@ class Corpus:
     @property
     def messages(self) -> int:
         return int(self.counts.sum())
-
-    def with_disguises(self, share: float, seed: int) -> "Corpus":
-        """Add a disguised copy of a share of the messages, whatever their class."""
-        if not share:
-            return self
-
-        def disguise(batch: pa.Table) -> pa.Table:
-            return batch.set_column(0, "text", mixed(batch["text"], seed))
-
-        chosen = self.frame.where(chance("disguise") < share)
-        copies = map_tables(chosen, disguise, to_arrow_schema(chosen.schema))
-        copies = self.stages.enter_context(
-            cached(copies.withColumn("fold", F.col("fold") + self.FOLDS))
-        )
-        return replace(
-            self,
-            frame=self.frame.unionByName(copies),
-            size=int(self.size * (1 + share)),
-            fingerprint=f"{self.fingerprint} {share} {seed}",
-        )
 
     def split(self) -> tuple["Corpus", "Corpus"]:
         """Four folds to train on and one to validate on, for methods too costly to fit twice."""

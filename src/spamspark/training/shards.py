@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from pyspark.sql import DataFrame, SparkSession
 
 from spamspark.cluster.arrow import TableFunction, map_tables
-from spamspark.cluster.arrow_places import ArrowPlace
 from spamspark.cluster.place import Place
 from spamspark.cluster.places import locate
 from spamspark.cluster.properties import is_local
@@ -59,21 +58,15 @@ def write_shards(
     return [(folder / name).uri for name in names if name.endswith(".parquet")]
 
 
-def _row_groups(urls: list[str]) -> Iterator[Batch]:
+def _through_petastorm(urls: list[str]) -> Iterator[Batch]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # Petastorm uses PyArrow's legacy reader
         warnings.filterwarnings("ignore", "No matching data")
-        from fsspec.implementations.arrow import ArrowFSWrapper
         from petastorm import make_batch_reader
         from petastorm.errors import NoDataAvailableError
 
         # Reading is a hundredth of the work, and the polling of its threads would cost more.
         options = {"reader_pool_type": "dummy", "shuffle_row_groups": False}
-        first = locate(urls[0], use_spark=False)
-        if (
-            isinstance(first, ArrowPlace) and not first.renames
-        ):  # Petastorm has no client of its own
-            options["filesystem"] = ArrowFSWrapper(first.system()[0])
         try:
             reader = make_batch_reader(urls, hdfs_driver="libhdfs", **options)
         except NoDataAvailableError:  # Spark writes its first shard even if it is empty
@@ -81,6 +74,18 @@ def _row_groups(urls: list[str]) -> Iterator[Batch]:
         with reader:
             for group in reader:
                 yield group._asdict()
+
+
+def _row_groups(urls: list[str]) -> Iterator[Batch]:
+    if locate(urls[0], use_spark=False).renames:
+        yield from _through_petastorm(urls)
+        return
+    # Petastorm would need a package for each kind of object store, so PyArrow fetches for it.
+    with tempfile.TemporaryDirectory(prefix="spamspark-") as folder:
+        copy = locate(f"{folder}/shard.parquet", use_spark=False)
+        for url in urls:
+            copy.write(locate(url, use_spark=False).read())
+            yield from _through_petastorm([copy.uri])
 
 
 def batches(urls: list[str], size: int, seed: int, similar: bool = True) -> Iterator[Batch]:
