@@ -17,10 +17,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 
-from spamspark import spark_nlp_jars
+from spamspark import local_spark
 from spamspark.cli.main import parse
 from spamspark.cluster.properties import SQL_PROPERTIES
-from spamspark.cluster.session import start_spark
 from spamspark.config import combine
 from spamspark.ingest.entry import Request
 from spamspark.ingest.listing import list_files
@@ -59,8 +58,7 @@ def messages_in(path: Path) -> pa.Table:
 @cache
 def spark() -> SparkSession:
     properties = {"spark.master": "local[2]", "spark.driver.memory": "2g"}
-    properties["spark.jars"] = ",".join(spark_nlp_jars())
-    return start_spark("benchmark", properties, SCRATCH / "spark.log")
+    return local_spark(properties, SCRATCH / "spark.log")
 
 
 @contextmanager
@@ -78,14 +76,18 @@ def job(name: str, source: Path, output: Path, settings: dict[str, Any] | None =
     return Job(name, spark(), combine(settings or {}), [str(source)], str(output))
 
 
+def called(*words: object) -> dict[str, Any]:
+    """The summary of a command, run in the warm session."""
+    command = parse(list(map(str, words)))
+    return command.run(Job(command.name, spark(), command.settings, command.inputs, command.output))
+
+
 def compared(source: Path | str | list[str], *arguments: object) -> list[dict[str, Any]]:
     """The table of `spamspark compare`, run in the warm session. A name means that corpus."""
     source = corpora() / "tables" / f"{source}.parquet" if isinstance(source, str) else source
     inputs = source if isinstance(source, list) else [source]
-    words = ["compare", *inputs, "--output", SCRATCH / "compared", *arguments]
-    command = parse(list(map(str, words)))
-    command.run(Job("compare", spark(), command.settings, command.inputs, command.output))
-    return pq.read_table(command.output).to_pylist()
+    called("compare", *inputs, "--output", SCRATCH / "compared", *arguments)
+    return pq.read_table(SCRATCH / "compared").to_pylist()
 
 
 def accuracy(row: dict[str, Any]) -> str:

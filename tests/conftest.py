@@ -1,4 +1,3 @@
-import importlib.util
 import os
 import tarfile
 from pathlib import Path
@@ -8,7 +7,6 @@ from hypothesis import settings
 from support import SAMPLE, job
 
 import spamspark
-from spamspark.cluster.session import start_spark
 from spamspark.workflows.train import train
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=80)
@@ -23,12 +21,11 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     """One small session for every test that runs Spark in this process."""
-    properties = {"spark.master": "local[2]"}
-    if importlib.util.find_spec("sparknlp"):
-        properties["spark.jars"] = ",".join(spamspark.spark_nlp_jars())
     # Workers import test helpers that are sent to them by name.
     os.environ["PYTHONPATH"] = str(Path(__file__).parent)
-    session = start_spark("tests", properties, tmp_path_factory.mktemp("spark") / "log")
+    session = spamspark.local_spark(
+        {"spark.master": "local[2]"}, tmp_path_factory.mktemp("spark") / "log"
+    )
     yield session
     session.stop()
 

@@ -15,7 +15,6 @@ from pyspark.sql import SparkSession
 
 import spamspark
 from spamspark import stages
-from spamspark.cluster.session import start_spark
 from spamspark.config import combine, read_assignments
 from spamspark.ingest.entry import Request
 from spamspark.ingest.mail import read_mail
@@ -96,7 +95,7 @@ def store_stages(spark: SparkSession) -> None:
 
 
 if __name__ == "__main__":
-    session = start_spark("store", {"spark.jars": ",".join(spamspark.spark_nlp_jars())})
+    session = spamspark.local_spark()
     for argument in sys.argv[1:]:
         if argument == "stages":
             store_stages(session)

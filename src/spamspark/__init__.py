@@ -7,16 +7,18 @@ from spamspark.errors import UserError
 
 if TYPE_CHECKING:
     from spamspark.cluster.jars import spark_nlp_jars
+    from spamspark.cluster.local import local_spark
     from spamspark.estimator import SpamClassifier, SpamModel
     from spamspark.storage.model_folder import load
 
 __version__ = "0.2.0"
-__all__ = ["SpamClassifier", "SpamModel", "UserError", "load", "spark_nlp_jars"]
+__all__ = ["SpamClassifier", "SpamModel", "UserError", "load", "local_spark", "spark_nlp_jars"]
 
 _HOMES = {
     "SpamClassifier": "estimator",
     "SpamModel": "estimator",
     "load": "storage.model_folder",
+    "local_spark": "cluster.local",
     "spark_nlp_jars": "cluster.jars",
 }
 

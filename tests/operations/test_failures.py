@@ -67,12 +67,12 @@ def started(tmp_path, *words):
 def kill_an_executor_in_a_task(job):
     def busy():
         assert job.poll() is None
-        with suppress(psutil.Error):
-            for process in job.children(recursive=True):
+        for process in job.children(recursive=True):
+            with suppress(psutil.Error):
+                is_executor = any("ExecutorBackend" in word for word in process.cmdline())
                 if (
-                    any("CoarseGrainedExecutorBackend" in word for word in process.cmdline())
-                    and len(process.children(recursive=True)) > 1
-                ):
+                    is_executor and len(process.children(recursive=True)) > 1
+                ):  # a daemon and a worker
                     return process
 
     wait_for(busy).kill()

@@ -5,7 +5,7 @@ import time
 
 import pyarrow.parquet as pq
 import pytest
-from support import SAMPLE, as_tsv, call, contents, write
+from support import SAMPLE, call, contents, wait_for, write
 
 from spamspark.errors import UserError
 from spamspark.ingest import arrivals
@@ -76,19 +76,34 @@ def test_each_file_is_scored_once_across_restarts_and_a_bad_one_stops_nothing(wa
         watch()
 
 
-def test_a_file_that_is_still_being_written_is_read_whole(watch, tmp_path, monkeypatch):
+def test_a_file_that_is_still_empty_or_growing_is_read_whole(watch, tmp_path, monkeypatch):
     monkeypatch.setattr(arrivals, "SETTLE_SECONDS", 1.5)
-    path = as_tsv(tmp_path / "in [box]" / "slow.tsv", [(0, "", "first")])
+    path = write(tmp_path / "in [box]" / "slow.tsv", "")
 
     def append():
-        for number in range(1, 40):
+        wait_for((tmp_path / "out" / "_checkpoint" / "offsets" / "0").exists)
+        time.sleep(2)
+        for line in ["id\ttext\n", *(f"{number}\tmore\n" for number in range(25))]:
             time.sleep(0.1)
             with path.open("a") as file:
-                file.write(f"{number}\t\tmore\n")
+                file.write(line)
 
     (writer := threading.Thread(target=append)).start()
-    assert watch()["messages"] == 40
+    assert watch()["messages"] == 25
     writer.join()
+
+
+def test_no_file_is_doubled_or_lost_when_spark_compacts_its_record(
+    spark, watch, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(arrivals.OPTIONS, "maxFilesPerTrigger", "1")
+    for name in "abc":
+        os.utime(write(tmp_path / "in [box]" / f"{name} é+.txt", "hello"), (10**9, 10**9))
+    spark.conf.set(interval := "spark.sql.streaming.fileSource.log.compactInterval", 2)
+    watch()
+    spark.conf.unset(interval)
+    assert (tmp_path / "out" / "_checkpoint" / "sources" / "0" / "1.compact").exists()
+    assert ids(tmp_path) == ["a é+.txt", "b é+.txt", "c é+.txt"]
 
 
 def test_a_newly_promoted_model_scores_the_next_batch(spark, model, watch, tmp_path, monkeypatch):

@@ -52,13 +52,13 @@ class _Handler:
     def __call__(self, paths: DataFrame, number: int) -> None:
         try:
             if not self.batches.has(number):
-                self._score(paths, number)
+                self._score(number)
         except Exception as error:
             self.failure.append(error)  # Spark would hand it back as text
             raise
 
-    def _score(self, paths: DataFrame, number: int) -> None:
-        if not (entries := entries_of(paths, self.folder, self.stopping)):
+    def _score(self, number: int) -> None:
+        if not (entries := entries_of(self.batches.checkpoint, number, self.folder, self.stopping)):
             return
         job, scoring = replace(self.job, output=self.batches.place(number).uri), self.live.current()
         # One bad file must not stop the rest for good, so it is quarantined whatever its share.
