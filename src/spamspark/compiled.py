@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import resources
@@ -49,7 +50,7 @@ class Locator:
         return cls(function.__module__)
 
     def ensure_cache_path(self) -> None:
-        cache_folder("kernels", self.get_cache_path())
+        os.makedirs(self.get_cache_path(), exist_ok=True)
 
     def get_cache_path(self) -> str:
         return str(_kernel_cache())

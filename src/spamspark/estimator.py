@@ -141,5 +141,5 @@ class SpamClassifier(
         )
         prepared = map_tables(frame, prepare, schema)
         with user_errors_from_tasks(), cached(prepared), SharedStages() as stages:
-            grouped = with_campaigns_grouped(prepared, stages)
+            grouped = with_campaigns_grouped(prepared, prepared.count(), stages)
             return self._copyValues(SpamModel(fitting.fit(grouped, settings, stages)))

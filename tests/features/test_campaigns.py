@@ -44,8 +44,18 @@ def test_near_duplicates_share_a_campaign_and_a_group_and_other_messages_do_not(
     frame = spark.createDataFrame([*rows, (-1, "123"), (-1, "456")], "pitch long, text string")
     frame = map_tables(frame, with_keys, pa.schema([("pitch", pa.int64()), *KEYS]))
     with ExitStack() as kept:
-        ids = with_campaign_ids(frame, kept).select("pitch", "campaign_id").distinct().collect()
-        groups = with_campaigns_grouped(frame, kept).select("pitch", "group").distinct().collect()
+        ids = (
+            with_campaign_ids(frame, len(rows), kept)
+            .select("pitch", "campaign_id")
+            .distinct()
+            .collect()
+        )
+        groups = (
+            with_campaigns_grouped(frame, len(rows), kept)
+            .select("pitch", "group")
+            .distinct()
+            .collect()
+        )
     for found in (ids, groups):
         assert len(found) == len(dict(found)) == len(set(dict(found).values())) == len(pitches) + 1
     assert dict(ids)[-1] is None

@@ -2,11 +2,12 @@
 
 import os
 import shutil
+import tarfile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support import call, sample
+from support import CHECKOUT, call, sample, write
 
 from spamspark.errors import UserError
 from spamspark.ingest import arrivals
@@ -78,6 +79,17 @@ def test_evaluate(spark, model, messages, opened, tmp_path):
     assert "word free +" in text
 
 
+def test_evaluate_with_a_network_and_a_rule(spark, messages, opened, tmp_path):
+    with tarfile.open(CHECKOUT / "tests" / "stored" / "topic-lstm-format-2.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    options = "--model", tmp_path / "model", "--blocklist", write(tmp_path / "list", "192.0.2.7")
+    summary = call(spark, "evaluate", messages, *options, "--report", tmp_path / "a.html")
+    text, charts = opened(tmp_path / "a.html")
+    assert "Training curves" in charts
+    assert "Topics" in text
+    assert "\t".join(map(str, ["blocklist", *summary["detectors"]["blocklist"].values()])) in text
+
+
 def test_compare(spark, messages, opened, tmp_path):
     call(spark, "compare", messages, "--output", tmp_path / "out", "--sweep", "linear.c=0.01,3")
     text, charts = opened(tmp_path / "out" / "_report.html")
@@ -102,7 +114,7 @@ def test_explore(spark, messages, opened, tmp_path):
         "Words of ham",
     } <= set(charts)
     assert f"3\t1\t2\t1\t<b>240</b>\t{NASTY[:100]}" in text
-    assert "1 with far-off dates" in text
+    assert "far-off dates: 1." in text
 
 
 def test_score(spark, model, messages, opened, tmp_path):

@@ -60,7 +60,7 @@ def _download(url: str, members: str, folder: Path) -> str:
             file.seek(0)
             _unpack(file, url, members, folder)
     except FAULTS as error:
-        raise UserError(f"Cannot get {url}: {str(error).splitlines()[0]}") from None
+        raise UserError(f"Cannot get {url}: {' '.join(str(error).split())[:200]}") from None
     return digest
 
 

@@ -7,6 +7,14 @@ from typing import Any, Self
 from spamspark.cluster.place import Child, Place
 from spamspark.errors import UserError
 
+S3_VARIABLES = {
+    "endpoint": "AWS_ENDPOINT_URL",
+    "endpoint.region": "AWS_DEFAULT_REGION",
+    "access.key": "AWS_ACCESS_KEY_ID",
+    "secret.key": "AWS_SECRET_ACCESS_KEY",
+    "session.token": "AWS_SESSION_TOKEN",
+}
+
 
 @dataclass(frozen=True)
 class HadoopPlace(Place):
@@ -73,3 +81,16 @@ class HadoopPlace(Place):
     def delete(self) -> None:
         system, path = self._open()
         system.delete(path, True)
+
+
+def s3_variables(context: Any) -> dict[str, str]:
+    """The variables that let PyArrow reach the store that Spark's S3 connector is set up for."""
+    hadoop = context._jsc.hadoopConfiguration()
+    found = {variable: hadoop.get(f"fs.s3a.{name}") for name, variable in S3_VARIABLES.items()}
+    endpoint = found["AWS_ENDPOINT_URL"]
+    if endpoint == "s3.amazonaws.com":  # Hadoop's default
+        del found["AWS_ENDPOINT_URL"]
+    elif endpoint and "://" not in endpoint:
+        is_secure = hadoop.getBoolean("fs.s3a.connection.ssl.enabled", True)
+        found["AWS_ENDPOINT_URL"] = f"{'https' if is_secure else 'http'}://{endpoint}"
+    return {variable: value for variable, value in found.items() if value}

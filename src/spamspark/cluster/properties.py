@@ -22,27 +22,6 @@ SQL_PROPERTIES = {
 }
 
 
-# Ranks read shards through PyArrow, which finds in these what Spark has as properties.
-S3_VARIABLES = {
-    "endpoint": "AWS_ENDPOINT_URL",
-    "endpoint.region": "AWS_DEFAULT_REGION",
-    "access.key": "AWS_ACCESS_KEY_ID",
-    "secret.key": "AWS_SECRET_ACCESS_KEY",
-    "session.token": "AWS_SESSION_TOKEN",
-}
-
-
-def s3_for_tasks(properties: Mapping[str, str]) -> dict[str, str]:
-    s3a = {name.removeprefix("spark.hadoop.fs.s3a."): value for name, value in properties.items()}
-    if "://" not in s3a.get("endpoint", "://"):
-        is_plain = s3a.get("connection.ssl.enabled", "").lower() == "false"
-        s3a["endpoint"] = f"{'http' if is_plain else 'https'}://{s3a['endpoint']}"
-    wanted = {
-        f"spark.executorEnv.{own}": s3a[name] for name, own in S3_VARIABLES.items() if name in s3a
-    }
-    return {name: value for name, value in wanted.items() if name not in properties}
-
-
 def is_local(master: str | None) -> bool:
     return str(master).startswith("local")
 

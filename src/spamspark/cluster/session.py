@@ -19,7 +19,6 @@ from spamspark.cluster.properties import (
     check_resources,
     default_properties,
     environment,
-    s3_for_tasks,
 )
 from spamspark.errors import UserError
 
@@ -57,7 +56,7 @@ def start_spark(name: str, properties: Mapping[str, str], log: Path | None = Non
     if SETTLED in launched:
         properties = {name: launched.get(name, value) for name, value in properties.items()}
     ours = {name: launched.get(name, value) for name, value in SQL_PROPERTIES.items()}
-    properties = {**ours, **s3_for_tasks({**launched, **properties}), **properties}
+    properties = {**ours, **properties}
     if is_submitted():
         spark = builder.config(map=dict(properties)).getOrCreate()
         spark.sparkContext.setLogLevel(properties.get("spark.log.level", "ERROR"))

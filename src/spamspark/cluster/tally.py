@@ -21,7 +21,11 @@ class _Sums(AccumulatorParam[ByAttempt]):
 
 
 class Tally:
-    """A task that Spark runs again replaces its counts, and so is not counted twice."""
+    """A task that Spark runs again replaces its counts, and so is not counted twice.
+
+    Read it after the first action. In a later one, a lost partition can be made again by a task
+    of another number.
+    """
 
     def __init__(self, context: SparkContext) -> None:
         self._sums = context.accumulator({}, _Sums())

@@ -16,8 +16,8 @@ def _node() -> Column:
     return F.xxhash64("group", "bands").alias("node")
 
 
-def _roots(frame: DataFrame, kept: ExitStack) -> DataFrame:
-    keys, messages = frame.select(_node(), "bands"), frame.count()
+def _roots(frame: DataFrame, messages: int, kept: ExitStack) -> DataFrame:
+    keys = frame.select(_node(), "bands")
     if messages > MOST_BROADCAST // BANDS:  # below that, copies cost less than a shuffle does
         keys = keys.distinct()
     return components(keys.select("node", F.explode("bands").alias("key")), messages * BANDS, kept)
@@ -32,16 +32,16 @@ def _joined(frame: DataFrame, by_node: DataFrame, kept: ExitStack) -> DataFrame:
     return joined if is_small else kept.enter_context(cached(joined))
 
 
-def with_campaign_ids(frame: DataFrame, kept: ExitStack) -> DataFrame:
+def with_campaign_ids(frame: DataFrame, messages: int, kept: ExitStack) -> DataFrame:
     """Add `campaign_id` to a cached frame. A message that is like no other has one of its own."""
-    joined = _joined(frame, _roots(frame, kept), kept)
+    joined = _joined(frame, _roots(frame, messages, kept), kept)
     name = F.lower(F.lpad(F.hex(F.coalesce("root", "node")), 16, "0"))
     return joined.withColumn("campaign_id", F.when(F.size("bands") > 0, name)).drop("node", "root")
 
 
-def with_campaigns_grouped(frame: DataFrame, kept: ExitStack) -> DataFrame:
+def with_campaigns_grouped(frame: DataFrame, messages: int, kept: ExitStack) -> DataFrame:
     """Give each campaign of a cached frame one `group`, which a split keeps on one side."""
-    members = _roots(frame, kept).join(frame.select(_node(), "group").distinct(), "node")
+    members = _roots(frame, messages, kept).join(frame.select(_node(), "group").distinct(), "node")
     least = F.min("group").over(Window.partitionBy("root"))
     joined = _joined(frame, members.select("node", least.alias("least")), kept)
     return joined.withColumn("group", F.coalesce("least", "group")).drop("node", "least", "bands")

@@ -14,7 +14,7 @@ from spamspark.ingest.messages import Messages
 from spamspark.settings.jobs import InputSettings
 from spamspark.text.word_index import WordIndex
 
-MOST = 5_000_000  # each task holds them all
+MOST = 1_000_000  # each task holds them all
 
 
 @dataclass(frozen=True)

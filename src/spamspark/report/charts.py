@@ -114,7 +114,7 @@ def over_time(seconds: Sequence[int], counts: Mapping[str, Sequence[int]]) -> li
     )
     far = int(total.sum() - whole.sum())
     remark = f"Each bar is {span}, in UTC." + (
-        f" {far:,} with far-off dates are left out." if far else ""
+        f" Left out for far-off dates: {far:,}." if far else ""
     )
     limits = starts[0] - 2 * step, starts[-1] + 3 * step
     with chart(blocks, "Messages over time", remark) as axes:

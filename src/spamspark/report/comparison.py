@@ -104,6 +104,7 @@ def _side_by_side(rows: Rows, curves: pa.Table) -> list[Block]:
                 xlim=(0, 1.1 * max(row[speed] for row in best)),
                 ylim=(0, 1.15 * best[-1]["errors"] + 1),
             )
+            axes.yaxis.get_major_locator().set_params(integer=True)
             as_count(axes.xaxis)
     return blocks
 

@@ -37,6 +37,8 @@ def _balance_and_lengths(
                 shares, 2 ** (steps / STEPS_IN_AN_OCTAVE), label=name, color=colour, linewidth=1.8
             )
         axes.set(xscale="log", xlabel="Characters", ylabel="Share of the class")
+        is_narrow = len(steps) < 8 * STEPS_IN_AN_OCTAVE
+        axes.xaxis.get_major_locator().set_params(subs=(1, 2, 5) if is_narrow else (1,))
         as_count(axes.xaxis)
         as_percent(axes.yaxis)
         axes.legend()
@@ -52,9 +54,9 @@ def _cloud(words: DataFrame, name: str, sizes: dict[str, int]) -> list[Block]:
         else []
     )
     lead = F.col(name) / sizes[name] - (F.col(others[0]) / sizes[others[0]] if others else 0)
-    is_telling = ~F.col("word").isin(list(STOPWORDS)) & F.col("word").rlike(
-        r"^[^0]{2,25}$|^[^\x00-\u024f]$"
-    )
+    is_telling = ~F.col("word").isin(" ".join(STOPWORDS).replace("'", " ").split()) & F.col(
+        "word"
+    ).rlike(r"^[^0]{2,25}$|^[^\x00-\u024f]$")
     chosen = words.where(is_telling & (lead > 0)).select("word", lead.alias("lead"))
     found = {row.word: row.lead for row in chosen.orderBy(F.desc("lead"), "word").take(CLOUD_WORDS)}
     if not found:

@@ -72,7 +72,7 @@ def _drift(drift: dict[str, Any], hits: dict[str, int]) -> list[Block]:
         axes.set_xticks([*places, len(places)], [f"{edge:g}" for edge in (0, *scores["edges"], 1)])
         axes.set(xlabel="Score", ylabel="Share of messages", ylim=(0, None))
         as_percent(axes.yaxis)
-        axes.legend()
+        axes.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
     names = {"Spam rate, by the model alone": "spam_rate", "Unknown words": "unknown_words"}
     rows = [
         [title, percent(drift[name]["now"]), percent(drift[name]["training"])]
@@ -84,11 +84,8 @@ def _drift(drift: dict[str, Any], hits: dict[str, int]) -> list[Block]:
         else f"The scores' stability index is {scores['psi']:.2f}. Over 0.25 is a large shift."
     )
     blocks.append(Table("Against training", ["", "Now", "Training"], rows, remark))
-    blocks.append(
-        Table(
-            "Rule hits", ["Rule", "Messages"], list(hits.items()), "" if hits else "No rule is on."
-        )
-    )
+    if hits:
+        blocks.append(Table("Rule hits", ["Rule", "Messages"], list(hits.items())))
     return blocks
 
 
@@ -108,6 +105,8 @@ def page(title: str, frame: DataFrame, summary: dict[str, Any], refresh: float =
             *timeline(frame, {name: F.col("verdict") == name for name in verdicts}),
         ],
         "Where the spam comes from": _sources(frame),
-        "Drift and rules": _drift(summary["drift"], summary["rule_hits"]),
+        "Drift and rules" if summary["rule_hits"] else "Drift": _drift(
+            summary["drift"], summary["rule_hits"]
+        ),
     }
     return render(title, f"Model {summary['model_id']}.", sections, refresh)

@@ -19,7 +19,6 @@ from spamspark.features.hashing import (
 from spamspark.scoring.attribution import Shares
 from spamspark.text.buffers import Bytes, Offsets, longest, row, to_arrow
 from spamspark.text.distinct_words import (
-    LONGEST_NAME,
     NAME_BYTES,
     number_words,
     words_for,
@@ -32,6 +31,15 @@ from spamspark.training.svm import Table, sums
 Floats = NDArray[np.float64]
 U64 = np.uint64
 MAIL, LENGTH, BLANK = (np.frombuffer(name, np.uint8) for name in (b"mail ", b"length", b" "))
+LONGEST_PART = (NAME_BYTES - len(MAIL) - len(BLANK)) // 2
+
+
+@compiled
+def _cut(word: Bytes) -> Bytes:
+    stop = min(len(word), LONGEST_PART)
+    while 0 < stop < len(word) and word[stop] & 0xC0 == 0x80:  # not inside a character
+        stop -= 1
+    return word[:stop]
 
 
 @compiled
@@ -48,11 +56,8 @@ def _write_mail_name(lines: Bytes, end: int, out: Bytes, size: int) -> int:
         last += 1
     size = write_bytes(MAIL, out, size)
     if first < start:
-        size = write_bytes(BLANK, out, write_bytes(lines[first:last][:LONGEST_NAME], out, size))
-    stop = min(end, start + 2 * LONGEST_NAME)
-    while stop < end and lines[stop] & 0xC0 == 0x80:  # not inside a character
-        stop -= 1
-    return write_bytes(lines[start:stop], out, size)
+        size = write_bytes(BLANK, out, write_bytes(_cut(lines[first:last]), out, size))
+    return write_bytes(_cut(lines[start:end]), out, size)
 
 
 @compiled

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from pyspark import BarrierTaskContext, SparkContext
 
+from spamspark.cluster.hadoop_place import s3_variables
 from spamspark.cluster.properties import LOOPBACK, is_local
 from spamspark.training.slots import gpu_profile, require_slots
 
@@ -77,7 +78,10 @@ def _gloo_variables(rank: int, hosts: list[str], driver: tuple[str, int]) -> dic
 
 
 def _on_rank(
-    function: Callable[[], Result], driver: tuple[str, int], rows: Iterable[int]
+    function: Callable[[], Result],
+    driver: tuple[str, int],
+    store: dict[str, str],
+    rows: Iterable[int],
 ) -> Result:
     task = BarrierTaskContext.get()
     rank, threads, gpu = task.partitionId(), str(task.cpus()), task.resources().get("gpu")
@@ -90,6 +94,7 @@ def _on_rank(
     os.environ.update(
         KERAS_BACKEND="tensorflow", TF_NUM_INTRAOP_THREADS=threads, TF_NUM_INTEROP_THREADS=threads
     )
+    os.environ.update(store)  # for the shards and checkpoints, which PyArrow reads
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     import horovod.tensorflow as hvd
     import keras
@@ -115,8 +120,9 @@ def run_on_ranks(context: SparkContext, ranks: int, function: Callable[[], Resul
     if not is_local(context.master):
         host = conf.get("spark.driver.host", socket.getfqdn())
         bound = conf.get("spark.driver.bindAddress", host)
+    store = s3_variables(context)
     with _rendezvous(bound, ranks) as port:
         stage = context.parallelize(list(range(ranks)), ranks).barrier()
-        results = stage.mapPartitions(lambda rows: [_on_rank(function, (host, port), rows)])
+        results = stage.mapPartitions(lambda rows: [_on_rank(function, (host, port), store, rows)])
         gpus = gpu_profile(context)
         return (results.withResources(gpus) if gpus else results).collect()

@@ -50,10 +50,11 @@ def explore(job: Job) -> Summary:
     read = messages.map(_measured, pa.schema([*map(MESSAGE_SCHEMA.field, READ), *MEASURES, *KEYS]))
     with job.publishing() as draft, cached(read), ExitStack() as kept:
         log.info("Reading messages and grouping near-duplicates")
-        frame = with_campaign_ids(read, kept).drop("text", "bands")
+        size = read.count()
         draft.summary |= Sources([messages]).account(draft.folder)
-        if not draft.summary["messages"]:
+        if not size:
             raise UserError("The input holds no messages to explore.")
+        frame = with_campaign_ids(read, size, kept).drop("text", "bands")
         campaigns = kept.enter_context(cached(_campaigns(frame)))
         is_campaign = F.col("campaign_id").isNotNull() & (F.col("messages") > 1)
         is_conflict = is_campaign & (F.col("spam") > 0) & (F.col("ham") > 0)

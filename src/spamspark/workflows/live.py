@@ -97,7 +97,8 @@ def live_page(job: Job, batches: Batches, scoring: Scoring, interval: float) -> 
     recent = job.spark.read.parquet(*map(unglobbed, places)).select(*columns)
     frame = map_tables(recent, describe, pa.schema([("verdict", pa.string()), *traffic.SCHEMA]))
     with cached(frame), ExitStack() as kept:
-        grouped, counts = with_campaign_ids(frame, kept), tally.total()
+        size, counts = frame.count(), tally.total()
+        grouped = with_campaign_ids(frame, size, kept)
         shown: Summary = {**totals, "verdicts": verdicts, "rule_hits": hits, "model_id": model_id}
         shown["drift"] = drift(counts, counts["flagged"], baseline, classifier.manifest["metrics"])
         title = f"{TITLE}: the newest {len(places):,} batches"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 import pyarrow as pa
+from pyspark.sql import DataFrame
 
 from spamspark.cluster.arrow import cached
 from spamspark.cluster.tally import Tally
@@ -42,20 +43,28 @@ def score(
     kept = [field for field in messages.request.schema if field.name.startswith(KEPT)]
     schema = pa.schema([("id", pa.string()), *classifier.schema, *kept])
     function = scoring.function(tally, explain, SAMPLE_BYTES / messages.size)
+    columns = ["id", *own, *(f"`{field.name.replace('`', '``')}`" for field in kept)]
+
+    def write(scored: DataFrame) -> None:
+        scored.select(columns).toDF("id", *own, *keep).write.parquet(
+            draft.folder.uri, mode="append"
+        )
+
+    def account() -> None:
+        draft.summary |= Sources([messages]).account(draft.folder) | scoring.summary(tally.total())
+
     with job.publishing() as draft, ExitStack() as stack:
         page = report and report_place(report, job.output, draft.folder)
         log.info("Scoring with model %s", classifier.model_id)
-        if is_grouped:
+        if not is_grouped:
+            write(messages.map(function, schema))
+            account()
+        else:
             wider = pa.schema([*schema, *traffic.SCHEMA])
             scored = messages.map(lambda batch: traffic.described(function(batch)), wider)
-            scored = with_campaign_ids(stack.enter_context(cached(scored)), stack)
-        else:
-            scored = messages.map(function, schema)
-        written = scored.select(
-            "id", *own, *(f"`{field.name.replace('`', '``')}`" for field in kept)
-        )
-        written.toDF("id", *own, *keep).write.parquet(draft.folder.uri, mode="append")
-        draft.summary |= Sources([messages]).account(draft.folder) | scoring.summary(tally.total())
-        if page:
-            page.write_whole(traffic.page("Scoring", scored, draft.summary))
+            size = stack.enter_context(cached(scored)).count()
+            account()
+            write(scored := with_campaign_ids(scored, size, stack))
+            if page:
+                page.write_whole(traffic.page("Scoring", scored, draft.summary))
     return draft.summary | {"output": job.output} | ({"report": report} if report else {})

@@ -40,9 +40,9 @@ def read_labelled(job: Job, *columns: str, keep: Sequence[str] = ()) -> tuple[So
 def grouped(sources: Sources, frame: DataFrame, draft: Draft) -> Iterator[DataFrame]:
     """Read what `read_labelled` gave, account for it, and keep it with its campaigns grouped."""
     with cached(frame), ExitStack() as kept:
-        frame = with_campaigns_grouped(frame, kept)
+        messages = frame.count()
         draft.summary |= sources.account(draft.folder)
-        yield frame
+        yield with_campaigns_grouped(frame, messages, kept)
 
 
 def with_work_dir(settings: Settings, job: Job, draft: Draft) -> Settings:
