@@ -52,6 +52,7 @@ def test_the_fields_of_an_ordinary_mail():
     lines = map(str.split, found.pop("mail_features").splitlines())
     named = {f"{namespace}:{word}" for namespace, *words in lines for word in words}
     assert {"link:b.example", "file:zip", "html:a", "from:example.org", "received:192.0"} <= named
+    assert found.pop("route").startswith("from a.example ([192.0.2.7]) by b.example")
     assert found == {
         "subject": "Grüße für 5 €",
         "sender": "shop@example.org",
@@ -61,6 +62,7 @@ def test_the_fields_of_an_ordinary_mail():
         "attachment_names": ["Rechnung für März " * 4 + ".zip"],
         "attachment_types": ["application/zip"],
         "hidden_text": None,
+        "authentication": [],
     }
 
 

@@ -32,13 +32,14 @@ def liblinear_margins():
     return LinearSVC(C=3, tol=1e-8, max_iter=100_000).fit(rows, labels).decision_function(rows)
 
 
-def test_one_block_reaches_liblinears_optimum(model, liblinear_margins):
-    found = spamspark.load(model).model.margins(TABLE)
+def test_one_block_reaches_liblinears_optimum(spark, liblinear_margins):
+    found = fit(spark, training={"evasions": 0}).model.margins(TABLE)
     np.testing.assert_allclose(found, liblinear_margins, atol=0.02)
 
 
 def test_many_blocks_on_two_workers_reach_the_same_optimum(spark, liblinear_margins):
-    found = fit(spark, **{"training.block_mb": 0.005, "linear.rounds": 12}).model.margins(TABLE)
+    training = {"block_mb": 0.005, "evasions": 0}
+    found = fit(spark, training=training, linear={"rounds": 12}).model.margins(TABLE)
     np.testing.assert_allclose(found, liblinear_margins, atol=0.04)
 
 

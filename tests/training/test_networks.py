@@ -1,6 +1,6 @@
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import psutil
@@ -23,13 +23,13 @@ def fit(frame, method, **settings):
 
 def kill_a_rank():
     """Of this test's own Python workers, a rank is one that has a connection to another."""
-    workers = [
-        child
-        for child in psutil.Process().children(recursive=True)
-        if "pyspark.daemon" in child.cmdline()
-    ]
-    ends = {link.laddr for worker in workers for link in worker.net_connections()}
-    next(w for w in workers if any(link.raddr in ends for link in w.net_connections())).kill()
+    links = {}
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):  # workers come and go
+            if "pyspark.daemon" in child.cmdline():
+                links[child] = child.net_connections()
+    ends = {link.laddr for own in links.values() for link in own}
+    next(rank for rank, own in links.items() if any(link.raddr in ends for link in own)).kill()
 
 
 @contextmanager

@@ -79,7 +79,10 @@ class LocalPlace(ArrowPlace):
         with os.scandir(self.path) as entries:  # PyArrow rejects names that are not UTF-8
             for entry in entries:
                 is_broken_link = entry.is_symlink() and not os.path.exists(entry.path)
-                status = entry.stat(follow_symlinks=not is_broken_link)
+                try:
+                    status = entry.stat(follow_symlinks=not is_broken_link)
+                except FileNotFoundError:  # another job has just moved it
+                    continue
                 yield Child(entry.name, entry.is_dir(), status.st_size, status.st_mtime)
 
     def matches(self) -> list[Self]:
