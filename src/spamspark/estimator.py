@@ -51,10 +51,8 @@ class SpamModel(FolderModel, _Columns):
         self._set(**params)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        text, prediction = (
-            column_named(dataset, self.getOrDefault("textCol")),
-            self.getPredictionCol(),
-        )
+        text = column_named(dataset, self.getOrDefault("textCol"))
+        prediction = self.getPredictionCol()
         schema = self.classifier.schema
         added = {name.lower() for name in (*schema.names, prediction)}
         if taken := {name.lower() for name in dataset.columns} & added:

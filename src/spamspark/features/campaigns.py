@@ -35,7 +35,7 @@ def _joined(frame: DataFrame, by_node: DataFrame, kept: ExitStack) -> DataFrame:
 def with_campaign_ids(frame: DataFrame, messages: int, kept: ExitStack) -> DataFrame:
     """Add `campaign_id` to a cached frame. A message that is like no other has one of its own."""
     joined = _joined(frame, _roots(frame, messages, kept), kept)
-    name = F.lower(F.lpad(F.hex(F.coalesce("root", "node")), 16, "0"))
+    name = F.lower(F.lpad(F.hex(F.xxhash64(F.coalesce("root", "node"))), 16, "0"))
     return joined.withColumn("campaign_id", F.when(F.size("bands") > 0, name)).drop("node", "root")
 
 

@@ -28,10 +28,8 @@ class Model:
         return self.line.margins(Representation(self.weighting).rows(batch["text"]))
 
     def explained(self, batch: pa.Table, most: int) -> tuple[NDArray[np.float64], Shares]:
-        rows, terms = (
-            Representation(self.weighting).rows(batch["text"]),
-            self.weighting.vocabulary.terms,
-        )
+        rows = Representation(self.weighting).rows(batch["text"])
+        terms = self.weighting.vocabulary.terms
         return self.line.margins(rows), term_shares(rows, self.line.weights, terms, most)
 
     def influential_words(self) -> dict[str, dict[str, float]]:

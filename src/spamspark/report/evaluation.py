@@ -74,11 +74,9 @@ def _curves(counts: ScoreCounts, strict: dict[str, Any]) -> list[Block]:
         total, said, found = (
             np.bincount(bins, own) for own in (sizes, sizes * counts.values, counts.spam)
         )
-        said, found, total = (
-            said[total > 0] / total[total > 0],
-            found[total > 0] / total[total > 0],
-            total[total > 0],
-        )
+        filled = total > 0
+        total = total[filled]
+        said, found = said[filled] / total, found[filled] / total
         axes.plot([0, 1], [0, 1], color=OTHER, linestyle="--")
         axes.plot(said, found, marker="o", color=HAM)
         for number, (size, *point) in enumerate(zip(total, said, found, strict=True)):

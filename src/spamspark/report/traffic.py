@@ -27,10 +27,8 @@ def described(batch: pa.Table) -> pa.Table:
 def _top(frame: DataFrame, key: Column, fewest: int = 1) -> list[Any]:
     """The keys with the most spam: each with its spam, its messages and an example."""
     keyed = frame.select(key.alias("key"), "verdict", "excerpt").where("key is not null")
-    spam, messages = (
-        F.count_if(F.col("verdict") == "spam").alias("spam"),
-        F.count("*").alias("messages"),
-    )
+    spam = F.count_if(F.col("verdict") == "spam").alias("spam")
+    messages = F.count("*").alias("messages")
     counted = keyed.groupBy("key").agg(spam, messages, F.min("excerpt").alias("example"))
     return (
         counted.where(F.col("messages") >= fewest)
@@ -105,8 +103,6 @@ def page(title: str, frame: DataFrame, summary: dict[str, Any], refresh: float =
             *timeline(frame, {name: F.col("verdict") == name for name in verdicts}),
         ],
         "Where the spam comes from": _sources(frame),
-        "Drift and rules" if summary["rule_hits"] else "Drift": _drift(
-            summary["drift"], summary["rule_hits"]
-        ),
+        "Drift and rules": _drift(summary["drift"], summary["rule_hits"]),
     }
     return render(title, f"Model {summary['model_id']}.", sections, refresh)

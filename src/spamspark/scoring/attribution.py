@@ -60,8 +60,6 @@ def as_reasons(shares: Shares, slope: float) -> Reasons:
     """Such as `word prize +1.25`, in log odds of spam. Those that round to nothing are left out."""
     hundredths = np.rint(100 * slope * shares.weights).clip(-LARGEST, LARGEST).astype(np.int64)
     kept = np.flatnonzero(hundredths)
-    names, figures = (
-        shares.names.take(kept).cast(pa.string()),
-        _figures().take(hundredths[kept] + LARGEST),
-    )
+    names = shares.names.take(kept).cast(pa.string())
+    figures = _figures().take(hundredths[kept] + LARGEST)
     return Reasons(shares.rows[kept], pc.binary_join_element_wise(names, figures, " "))

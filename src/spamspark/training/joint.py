@@ -23,10 +23,8 @@ def source_numbers(batch: pa.Table, names: list[str]) -> NDArray[np.int32]:
 
 
 def fit_shared_pairs(corpus: Corpus, vocabulary: Vocabulary) -> SharedPairs:
-    shared, names = (
-        corpus.frame.sparkSession.sparkContext.broadcast(vocabulary),
-        list(corpus.origins),
-    )
+    shared = corpus.frame.sparkSession.sparkContext.broadcast(vocabulary)
+    names = list(corpus.origins)
 
     def count(batch: pa.Table) -> pa.Table:
         found = word_pairs(shared.value.encode(batch["text"]), shared.value.topical)
@@ -63,10 +61,8 @@ class JointLabels:
         weights = np.where(labels == NO_LABEL, 0.0, self.settings.inherited_weight)
         if not self.settings.ham_inherits:  # `score` needs it to be ham for both outputs
             labels[own == 0], weights[own == 0] = 0, 1
-        sources, sizes = (
-            source_numbers(batch, list(self.messages)),
-            np.array([*self.messages.values()]),
-        )
+        sources = source_numbers(batch, list(self.messages))
+        sizes = np.array([*self.messages.values()])
         labels[range(len(batch)), sources], weights[range(len(batch)), sources] = own, 1
         weights[is_left_out] = 0
         if self.settings.equal_sources:

@@ -27,9 +27,9 @@ MEASURES = pa.schema({"length": pa.int32(), "digest": pa.int64(), "excerpt": pa.
 
 def _measured(batch: pa.Table) -> pa.Table:
     texts = batch["text"].fill_null("")
-    columns = [pc.utf8_length(texts), hashed(texts).view("int64"), excerpts(texts)]
+    columns = [pc.utf8_length(texts), pa.array(hashed(texts).view("int64")), excerpts(texts)]
     for name, column in zip(MEASURES.names, columns, strict=True):
-        batch = batch.append_column(name, pa.array(column) if name == "digest" else column)
+        batch = batch.append_column(name, column)
     return with_keys(batch)
 
 
@@ -43,6 +43,12 @@ def _campaigns(frame: DataFrame) -> DataFrame:
         "example": F.min_by(F.struct("id", "excerpt"), "id"),
     }
     return frame.groupBy("campaign_id").agg(*(own.alias(name) for name, own in counts.items()))
+
+
+def _marked(frame: DataFrame, conflicts: DataFrame) -> DataFrame:
+    marks = conflicts.select("campaign_id", F.lit(True).alias("conflict"))
+    joined = frame.join(marks, "campaign_id", "left").fillna({"conflict": False})
+    return joined.select("id", "label", "length", "campaign_id", "conflict")
 
 
 def explore(job: Job) -> Summary:
@@ -65,18 +71,10 @@ def explore(job: Job) -> Summary:
             "campaigns": F.count_if(is_campaign),
             "conflicts": F.count_if(is_conflict),
         }
-        draft.summary |= (
-            campaigns.select([own.alias(name) for name, own in totals.items()])
-            .collect()[0]
-            .asDict()
-        )
+        (row,) = campaigns.select([own.alias(name) for name, own in totals.items()]).collect()
+        draft.summary |= row.asDict()
         conflicts = campaigns.where(is_conflict)
-        marked = frame.join(
-            conflicts.select("campaign_id", F.lit(True).alias("conflict")), "campaign_id", "left"
-        )
-        marked.select(
-            "id", "label", "length", "campaign_id", F.col("conflict").isNotNull().alias("conflict")
-        ).write.parquet(draft.folder.uri, mode="append")
+        _marked(frame, conflicts).write.parquet(draft.folder.uri, mode="append")
         log.info("Counting words")
         words = kept.enter_context(
             cached(by_class(map_tables(read.select("text", "label"), count_words, WORD_COUNTS)))

@@ -101,10 +101,8 @@ class Sources:
     def correcting(self, job: Job, function: TableFunction) -> TableFunction:
         """`function`, on messages whose labels have been corrected."""
         context = job.spark.sparkContext
-        corrections, met = self.corrections = (
-            Corrections.read(job.spark, job.settings.input),
-            Tally(context),
-        )
+        corrections = Corrections.read(job.spark, job.settings.input)
+        met = Tally(context)
         shared = context.broadcast(corrections)
 
         def corrected(batch: pa.Table) -> pa.Table:

@@ -76,11 +76,9 @@ def live_page(job: Job, batches: Batches, scoring: Scoring, interval: float) -> 
         (batches.folder / REPORT).write_whole(render(TITLE, "", {"": [waiting]}, interval))
         return
     tally, sampled = Tally(job.spark.sparkContext), DRIFT_MESSAGES / totals["messages"]
-    baseline, model_id, threshold = (
-        classifier.baseline,
-        classifier.model_id,
-        classifier.calibration.threshold,
-    )
+    baseline = classifier.baseline
+    model_id = classifier.model_id
+    threshold = classifier.calibration.threshold
 
     def describe(batch: pa.Table) -> pa.Table:
         own = batch.filter(pc.field("model_id") == model_id)

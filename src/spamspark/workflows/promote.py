@@ -22,10 +22,8 @@ log = logging.getLogger(__name__)
 
 def _test(job: Job, models: Sequence[Classifier], budget: float) -> tuple[Summary, list[Showing]]:
     log.info("Scoring with %s", " and ".join(model.model_id for model in models))
-    shared, names = (
-        job.spark.sparkContext.broadcast(models),
-        [f"score{n}" for n in range(len(models))],
-    )
+    shared = job.spark.sparkContext.broadcast(models)
+    names = [f"score{n}" for n in range(len(models))]
     schema = pa.schema(dict.fromkeys(names, pa.float64()) | {"label": pa.int32()})
 
     def score(batch: pa.Table) -> pa.Table:

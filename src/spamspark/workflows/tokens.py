@@ -33,9 +33,10 @@ def tokens(job: Job) -> Summary:
         # A job that is run again must not count its messages again.
         is_new = draft.summary["added"] = digest not in totals["additions"]
         if is_new:
-            totals = {name: totals[name] + new[name] for name in ("spam", "ham")} | {
-                "additions": [*totals["additions"], digest]
-            }
+            sizes = {name: totals[name] + new[name] for name in ("spam", "ham")}
+            totals = sizes | {"additions": [*totals["additions"], digest]}
+        else:
+            draft.summary["reason"] = "These messages were in it already."
         if earlier:
             stored = job.spark.read.parquet(published(path).uri)
             words = stored.unionByName(words) if is_new else stored

@@ -39,13 +39,11 @@ class _Handler:
     def __init__(
         self, job: Job, live: LiveScoring, folder: Place, batches: Batches, explain: bool
     ) -> None:
-        self.job, self.live, self.folder, self.batches, self.explain = (
-            job,
-            live,
-            folder,
-            batches,
-            explain,
-        )
+        self.job = job
+        self.live = live
+        self.folder = folder
+        self.batches = batches
+        self.explain = explain
         self.totals = Counter({"messages": 0, "quarantined": 0, "batches": 0})
         self.stopping, self.failure = Event(), list[Exception]()
 
@@ -101,6 +99,8 @@ def _follow(handler: _Handler, interval: float, once: bool) -> None:
                 live_page(job, batches, handler.live.scoring, interval)
             time.sleep(POLL_SECONDS)
     except KeyboardInterrupt:
+        if once:
+            raise
         log.info("Stopping after the batch in hand")
         return
     finally:
