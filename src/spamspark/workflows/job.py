@@ -103,7 +103,7 @@ class Sources:
         context = job.spark.sparkContext
         corrections = Corrections.read(job.spark, job.settings.input)
         met = Tally(context)
-        shared = context.broadcast(corrections)
+        self.corrections, shared = (corrections, met), context.broadcast(corrections)
 
         def corrected(batch: pa.Table) -> pa.Table:
             batch, counts = shared.value.apply(batch)
