@@ -50,6 +50,11 @@ def calibrated_loss(held_out: ScoreCounts) -> float:
     return _platt(held_out)[2]
 
 
+def allowed_ham(ham: int, rate: float) -> int:
+    """How many of them a false-positive budget lets a model flag."""
+    return math.floor(rate * ham + 1e-9)
+
+
 def ham_quantile(counts: ScoreCounts, rate: float) -> float:
     """The margin that no more than `rate` of ham reaches."""
     above, ham = counts.ham[::-1].cumsum(), int(counts.ham.sum())
@@ -59,7 +64,7 @@ def ham_quantile(counts: ScoreCounts, rate: float) -> float:
         return float(counts.values[::-1][np.searchsorted(above, rank, side="right")])
 
     tail = min(max(FITTED_TAIL_FEWEST, int(FITTED_TAIL_SHARE * ham)), ham // 2)
-    allowed = math.floor(rate * ham + 1e-9)
+    allowed = allowed_ham(ham, rate)
     if allowed >= min(COUNTED_TAIL, tail):
         return highest(allowed) + 1e-6
     # Too little ham to count, so extend an exponential tail. Each step from the tail's start

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from spamspark.evaluation.score_counts import ScoreCounts
+from spamspark.evaluation.score_counts import ScoreCounts, ratio
 from spamspark.text.tokens import words_of
 from spamspark.text.word_index import hashed
 
@@ -28,10 +28,6 @@ def _bins(scores: NDArray[np.float64], weights: Any = None) -> NDArray[Any]:
     return np.bincount(np.searchsorted(EDGES, scores, side="right"), weights, BINS)
 
 
-def _share(part: float, whole: float) -> float | None:
-    return part / whole if whole else None
-
-
 @dataclass(frozen=True)
 class Baseline:
     """What a model saw at training. Each field is None in a model of format version 1."""
@@ -44,7 +40,7 @@ class Baseline:
     def of(cls, scored: ScoreCounts, training: pa.Array, held_out: pa.Array) -> "Baseline":
         known, later = np.unique(_word_hashes(training)), _word_hashes(held_out)
         counts = _bins(scored.values, scored.ham + scored.spam)
-        return cls(counts / counts.sum(), known, _share((~np.isin(later, known)).sum(), len(later)))
+        return cls(counts / counts.sum(), known, ratio((~np.isin(later, known)).sum(), len(later)))
 
     def count(self, texts: pa.Array, scores: NDArray[np.float64], sampled: float) -> Counts:
         """One batch's part of what `drift` needs. Words are counted in a share of its texts."""
@@ -81,11 +77,11 @@ def drift(
             "psi": index,
         },
         "unknown_words": {
-            "now": _share(counts["unknown"], counts["words"]),
+            "now": ratio(counts["unknown"], counts["words"]),
             "training": baseline.unknown_share,
         },
         "spam_rate": {
-            "now": _share(flagged, messages),
-            "training": _share(tp + fp, tp + fp + tn + fn),
+            "now": ratio(flagged, messages),
+            "training": ratio(tp + fp, tp + fp + tn + fn),
         },
     }

@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spamspark.cluster.blocks import Blocks
+from spamspark.evaluation.score_counts import ratio
 from spamspark.evaluation.splits import chance
 from spamspark.text.disguises import DISGUISES, disguised
 
@@ -62,11 +63,7 @@ def evasion_test(
     counts = Blocks.of(mixed.select("text", "mail_features", "label")).sum_with(classifier, count)
 
     def share(how: str, name: str, label: int) -> float | None:
-        return (
-            counts[how, name, label] / counts[how, "all", label]
-            if counts[how, "all", label]
-            else None
-        )
+        return ratio(counts[how, name, label], counts[how, "all", label])
 
     return {
         how: {

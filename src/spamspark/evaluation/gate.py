@@ -1,8 +1,8 @@
 """Whether a candidate may replace the current model."""
 
-import math
 from typing import NamedTuple
 
+from spamspark.evaluation.calibration import allowed_ham
 from spamspark.evaluation.score_counts import ScoreCounts
 
 
@@ -17,18 +17,14 @@ class Showing(NamedTuple):
     @classmethod
     def of(cls, counts: ScoreCounts, threshold: float, budget: float) -> "Showing":
         ham, is_spam = int(counts.ham.sum()), counts.values >= threshold
-        is_affordable = counts.ham[::-1].cumsum()[::-1] <= _allowed(ham, budget)
+        is_affordable = counts.ham[::-1].cumsum()[::-1] <= allowed_ham(ham, budget)
         caught = int(counts.spam[is_spam & is_affordable].sum())
         return cls(int(counts.spam.sum()), ham, int(counts.ham[is_spam].sum()), caught)
 
 
-def _allowed(ham: int, budget: float) -> int:
-    return math.floor(budget * ham + 1e-9)
-
-
 def decide(candidate: Showing, current: Showing | None, budget: float) -> tuple[bool, str]:
     """Whether to promote, and why."""
-    allowed = _allowed(candidate.ham, budget)
+    allowed = allowed_ham(candidate.ham, budget)
     flags = (
         f"flags {candidate.flagged:,} of {candidate.ham:,} ham, where the budget allows {allowed:,}"
     )

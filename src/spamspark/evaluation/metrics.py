@@ -7,13 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from spamspark.evaluation.score_counts import ScoreCounts
+from spamspark.evaluation.score_counts import ScoreCounts, ratio
 
 CONFIDENCE = 0.95
-
-
-def _ratio(part: float, whole: float) -> float | None:
-    return part / whole if whole else None
 
 
 def fpr_bound(false_positives: int, ham: int) -> float:
@@ -26,7 +22,7 @@ def fpr_bound(false_positives: int, ham: int) -> float:
 def auc(counts: ScoreCounts) -> float | None:
     """The chance that a spam outscores a ham. A tie counts half."""
     ham_below = counts.ham.cumsum() - counts.ham / 2
-    return _ratio(float(ham_below @ counts.spam), float(counts.ham.sum()) * int(counts.spam.sum()))
+    return ratio(float(ham_below @ counts.spam), float(counts.ham.sum()) * int(counts.spam.sum()))
 
 
 def roc(counts: ScoreCounts) -> dict[str, NDArray[np.float64]]:
@@ -45,15 +41,15 @@ def at_cut(counts: ScoreCounts, cut: float) -> dict[str, Any]:
     flagged = counts.values >= cut
     tp, fp = int(counts.spam[flagged].sum()), int(counts.ham[flagged].sum())
     fn, tn = int(counts.spam.sum()) - tp, int(counts.ham.sum()) - fp
-    precision, recall = _ratio(tp, tp + fp), _ratio(tp, tp + fn)
+    precision, recall = ratio(tp, tp + fp), ratio(tp, tp + fn)
     return {
-        "accuracy": _ratio(tp + tn, tp + fp + tn + fn),
+        "accuracy": ratio(tp + tn, tp + fp + tn + fn),
         "precision": precision,
         "recall": recall,
-        "f1": _ratio(2 * tp, 2 * tp + fp + fn),
+        "f1": ratio(2 * tp, 2 * tp + fp + fn),
         "g_mean": None if precision is None or recall is None else math.sqrt(precision * recall),
-        "fpr": _ratio(fp, fp + tn),
-        "fnr": _ratio(fn, tp + fn),
+        "fpr": ratio(fp, fp + tn),
+        "fnr": ratio(fn, tp + fn),
         "tp": tp,
         "fp": fp,
         "tn": tn,

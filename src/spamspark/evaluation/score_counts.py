@@ -50,3 +50,7 @@ class ScoreCounts:
 
 def _bins(values: NDArray[np.float64]) -> NDArray[np.int64]:
     return np.floor(np.clip(values, -FURTHEST, FURTHEST) * BINS_TO_A_UNIT).astype(np.int64)
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None

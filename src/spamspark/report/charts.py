@@ -37,9 +37,7 @@ Floats = NDArray[np.float64]
 
 
 @contextmanager
-def chart(
-    blocks: list[Block], title: str, remark: str = "", wide: bool = False, height: float = 3.5
-) -> Iterator[Any]:
+def chart(blocks: list[Block], title: str, remark: str = "", height: float = 3.5) -> Iterator[Any]:
     """Yield axes to draw on, and then add the drawing to `blocks`."""
     import matplotlib
     from cycler import cycler
@@ -47,14 +45,14 @@ def chart(
 
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser has more fonts
-        figure = Figure(figsize=(12.4 if wide else 6, height), layout="constrained")
+        figure = Figure(figsize=(6, height), layout="constrained")
         axes = figure.subplots()
         axes.set_prop_cycle(cycler(linestyle=["-", "--", ":"]) * cycler(color=COLOURS))
         yield axes
         figure.savefig(
             drawn := io.StringIO(), format="svg", metadata={"Date": None, "Creator": None}
         )
-    blocks.append(Chart(title, drawn.getvalue(), remark, wide))
+    blocks.append(Chart(title, drawn.getvalue(), remark))
 
 
 def as_percent(axis: Any) -> None:

@@ -42,7 +42,6 @@ class Chart:
     title: str
     svg: str
     remark: str = ""
-    wide: bool = False
 
     def encoded(self) -> str:
         """As an image, a drawing can neither run nor load anything."""
