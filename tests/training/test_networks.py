@@ -1,3 +1,4 @@
+import os
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -38,7 +39,8 @@ def killing_a_rank_after_epoch_2(folder):
 
     def watch():
         while not killed and not over.wait(0.01):
-            if any(folder.glob("**/checkpoints*/2.json")):
+            # Folders vanish while Spark commits shards. `os.walk` skips them, where `glob` raises.
+            if any("2.json" in files for _, _, files in os.walk(folder)):
                 kill_a_rank()
                 killed.append(time.monotonic())
 
