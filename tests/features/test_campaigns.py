@@ -32,7 +32,7 @@ def test_components_are_those_of_flooding_on_one_task_or_many(spark, monkeypatch
         tuple(pair) for pair in np.random.default_rng(0).integers(-150, 150, (350, 2)).tolist()
     ]
     with ExitStack() as kept:
-        frame = spark.createDataFrame(links, "node long, key long")
+        frame = spark.createDataFrame([(a, [b]) for a, b in links], "node long, keys array<long>")
         found = components.components(frame, len(links), kept).collect()
     assert sorted(map(tuple, found)) == sorted(least_reachable(links).items())
 
@@ -63,7 +63,7 @@ def test_near_duplicates_share_a_campaign_and_a_group_and_other_messages_do_not(
 
 def test_a_chain_of_near_duplicates_takes_as_many_edges_as_messages():
     size = 1_000_000
-    links = pa.table({"node": np.arange(size), "key": np.zeros(size, np.int64)})
+    links = pa.table({"node": np.arange(size), "keys": [[0]] * size})
     (found,) = components._roots_within(iter([links]))
     assert len(found) == size
     assert not found["root"].to_numpy().any()

@@ -26,10 +26,10 @@ def liblinear_margins():
     present, labels = present[:, np.unique(buckets)], np.array(LABELS)
     spam, ham, total = labels @ present, (1 - labels) @ present, len(labels)
     idf = np.log((1 + total) / (1 + spam + ham)) + 1
-    odds = np.log((spam / labels.sum() + 2 / total) / (ham / (total - labels.sum()) + 2 / total))
-    rows = present.toarray() * idf**0.75 * np.sqrt(np.abs(odds) + 0.3)
+    odds = np.log((spam / labels.sum() + 1 / total) / (ham / (total - labels.sum()) + 1 / total))
+    rows = present.toarray() * 5 * (idf / idf.max()) ** 1.25 * np.sqrt(np.abs(odds) + 0.3)
     rows /= np.sqrt(np.square(rows).sum(axis=1, keepdims=True) + 25)
-    return LinearSVC(C=3, tol=1e-8, max_iter=100_000).fit(rows, labels).decision_function(rows)
+    return LinearSVC(C=5, tol=1e-8, max_iter=100_000).fit(rows, labels).decision_function(rows)
 
 
 def test_one_block_reaches_liblinears_optimum(spark, liblinear_margins):

@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 
 from spamspark.cluster.arrow import cached, map_stream
 
-LINKS_IN_A_TASK = 4_000_000  # about 400 MB while they are sorted
+LINKS_IN_A_TASK = 6_000_000  # about 400 MB while they are sorted
 ROOTS = pa.schema({"node": pa.int64(), "root": pa.int64()})
 
 
@@ -22,9 +22,10 @@ def _roots_within(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
     if not (parts := list(tables)):
         return
     links = pa.concat_tables(parts)
-    keys = links["key"].to_numpy()
+    lists = links["keys"].combine_chunks()
+    keys, owners = lists.flatten().to_numpy(), lists.value_parent_indices().to_numpy()
     order = keys.argsort()
-    nodes, repeats = links["node"].to_numpy()[order], np.diff(keys[order]) == 0
+    nodes, repeats = links["node"].to_numpy()[owners[order]], np.diff(keys[order]) == 0
     # Joining each node to the next with its key takes n edges where all pairs would take n^2.
     pairs = np.stack([nodes[:-1], nodes[1:]])[:, repeats & (nodes[:-1] != nodes[1:])]
     names, ends = np.unique(pairs, return_inverse=True)
@@ -37,19 +38,20 @@ def _roots_within(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
 def components(links: DataFrame, size: int, kept: ExitStack) -> DataFrame:
     """`node` and `root`, the least node of its component, for each node that is not alone.
 
-    Nodes that share a `key` are linked. Each task joins what it can see, and the roots that the
-    tasks disagree on make a smaller problem of the same kind. Results are cached in `kept`.
+    Nodes that share one of their `keys`, of which there are `size` in all, are linked. Each task
+    joins what it can see, and the roots that the tasks disagree on make a smaller problem of the
+    same kind. Results are cached in `kept`.
     """
     tasks = math.ceil(size / LINKS_IN_A_TASK)
-    spread = links.repartition(tasks, "key") if tasks > 1 else links.coalesce(1)
-    local = map_stream(spread, _roots_within, ROOTS)
     if tasks <= 1:
-        return kept.enter_context(cached(local))
+        return kept.enter_context(cached(map_stream(links.coalesce(1), _roots_within, ROOTS)))
+    spread = links.select("node", F.explode("keys").alias("key")).repartition(tasks, "key")
+    local = map_stream(spread.select("node", F.array("key").alias("keys")), _roots_within, ROOTS)
     least = F.min("root").over(Window.partitionBy("node"))
     local = kept.enter_context(cached(local.withColumn("least", least)))
     clashes = local.where("root != least").select("root", "least").distinct()
     smaller = clashes.select(
-        F.explode(F.array("root", "least")).alias("node"), F.col("root").alias("key")
+        F.explode(F.array("root", "least")).alias("node"), F.array("root").alias("keys")
     )
     smaller = kept.enter_context(cached(smaller))
     above = components(smaller, smaller.count(), kept).toDF("least", "top")

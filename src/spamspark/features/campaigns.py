@@ -20,7 +20,7 @@ def _roots(frame: DataFrame, messages: int, kept: ExitStack) -> DataFrame:
     keys = frame.select(_node(), "bands")
     if messages > MOST_BROADCAST // BANDS:  # below that, copies cost less than a shuffle does
         keys = keys.distinct()
-    return components(keys.select("node", F.explode("bands").alias("key")), messages * BANDS, kept)
+    return components(keys.withColumnRenamed("bands", "keys"), messages * BANDS, kept)
 
 
 def _joined(frame: DataFrame, by_node: DataFrame, kept: ExitStack) -> DataFrame:

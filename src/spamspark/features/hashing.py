@@ -50,8 +50,10 @@ class Scratch(NamedTuple):
     """Working memory that is reused from one message to the next."""
 
     cells: Cells
-    tokens: NDArray[np.uint32]
-    shapes: NDArray[np.uint32]
+    steps: NDArray[np.int8]  # for each cell: 1 if it ends a token, -1 if its token goes on, or 0
+    masked: Cells  # each cell's code, with 1 for any digit
+    tokens: Bits
+    shapes: Bits
     seen: Bits
     found: Buckets
 
@@ -73,7 +75,8 @@ def inputs(batch: pa.Table) -> Inputs:
 def scratch_for(texts: Strings) -> Scratch:
     cells = workspace(texts)
     seen, found = np.zeros(BUCKETS // 64, np.uint64), np.empty(BUCKETS + 1, np.uint32)
-    return Scratch(cells, np.empty_like(cells), np.empty_like(cells), seen, found)
+    steps, hashes = np.empty(len(cells), np.int8), np.empty((2, len(cells)), np.uint64)
+    return Scratch(cells, steps, np.empty_like(cells), hashes[0], hashes[1], seen, found)
 
 
 @compiled
@@ -99,31 +102,38 @@ def _note(places: Places, count: int, place: int) -> None:
 
 
 @compiled
+def _hash_tokens(cells: Cells, scratch: Scratch) -> int:
+    """Fill `tokens` and `shapes`, each but for a last product with GOLDEN, and count them."""
+    _, steps, masked, tokens, shapes, _, _ = scratch
+    own, following = cells[1:-1], cells[2:]
+    for at in range(len(own)):  # apart from the loop below, so that the compiler vectorises it
+        ends = ends_token(own[at], following[at])
+        steps[at] = np.int8(ends) - np.int8(in_token(own[at]) & (not ends))
+        masked[at] = 1 if kind(own[at]) == DIGIT else code(own[at])
+    total = token = shape = carry = U64(0)
+    for at in range(len(own)):
+        tokens[total] = token = token * carry + U64(code(own[at]))
+        shapes[total] = shape = shape * carry + U64(masked[at])
+        step = np.int64(steps[at])
+        total += U64(step > 0)
+        carry = GOLDEN & U64(step >> 8)
+    return int(np.int64(total))
+
+
+@compiled
 def _add_tokens(cells: Cells, scratch: Scratch, count: int, places: Places) -> int:
     """Tokens, neighbouring pairs of them, and the shapes of those with digits."""
-    _, tokens, shapes, seen, found = scratch
-    total, token, shape = 0, U64(0), U64(0)
-    for at in range(1, len(cells) - 1):
-        cell = cells[U64(at)]
-        token = (token + U64(code(cell))) * GOLDEN
-        shape = (shape + U64(1 if kind(cell) == DIGIT else code(cell))) * GOLDEN
-        tokens[U64(total)] = token >> U64(32)
-        shapes[U64(total)] = shape >> U64(32)
-        ends = ends_token(cell, cells[U64(at + 1)])
-        total += ends
-        keep = U64(0) - U64(in_token(cell) & (not ends))
-        token &= keep
-        shape &= keep
+    _, _, _, tokens, shapes, seen, found = scratch
     before = U64(0)
-    for at in range(total):
-        token = U64(tokens[at])
+    for at in range(_hash_tokens(cells, scratch)):
+        token, shape = tokens[at] * GOLDEN >> U64(32), shapes[at] * GOLDEN >> U64(32)
         _note(places, count, at << 2 | IN_TOKEN)
         count = _add(_bucket(token, TOKEN), seen, found, count)
         _note(places, count, at << 2 | IN_PAIR)
         count = _add(_bucket(before << U64(32) | token, PAIR), seen, found, count)
-        if shapes[at] != token:
+        if shape != token:
             _note(places, count, at << 2 | IN_TOKEN)
-            count = _add(_bucket(U64(shapes[at]), TOKEN), seen, found, count)
+            count = _add(_bucket(shape, TOKEN), seen, found, count)
         before = token
     return count
 

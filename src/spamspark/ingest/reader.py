@@ -1,6 +1,7 @@
 """Reading one file, or one part of it, into tables of messages. Needs no Spark."""
 
 import functools
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
@@ -95,7 +96,9 @@ def _read_file(entry: Entry, request: Request, depth: int) -> Iterator[Item]:
 
 def _read(entry: Entry, kind: Format, request: Request, depth: int) -> Iterator[Item]:
     if kind in DIVISIBLE:
-        for part in DIVISIBLE[kind](entry, request, SPAN_BYTES):
+        # Parquet is read in batches anyway, and each slice would decode the rows before it.
+        size = sys.maxsize if kind is Format.PARQUET else SPAN_BYTES
+        for part in DIVISIBLE[kind](entry, request, size):
             yield from part.read()
     elif kind is Format.WORKBOOK:
         yield from read_workbook(entry, request)

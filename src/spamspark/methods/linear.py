@@ -34,6 +34,10 @@ class Model:
         if self.table.shape != (BUCKETS + 1, 2) or self.table.dtype != np.float32:
             raise ValueError("the weights have the wrong shape")
 
+    def __setstate__(self, state: dict[str, NDArray[np.float32]]) -> None:
+        """NumPy asks for huge pages for arrays of its own, which makes random reads faster."""
+        vars(self)["table"] = state["table"].copy()
+
     def margins(self, batch: pa.Table) -> NDArray[np.float64]:
         return _margins(inputs(batch), self.table)
 
@@ -47,5 +51,5 @@ def fit(corpus: "Corpus", settings: "Settings") -> "Fitted":
     from spamspark.training.corpus import Fitted
     from spamspark.training.svm_rounds import fit_svm
 
-    table, held_out = fit_svm(corpus, settings)
+    table, _, held_out = fit_svm(corpus, settings.linear, corpus.validation_folds)
     return Fitted(Model(table), held_out, {})

@@ -63,6 +63,7 @@ def _weighted(weighting: str, reduction: str) -> Row:
 
 METHODS = {
     "linear": Row("linear", "linear", {"training.evasions": 0.5}),
+    "ensemble": Row("ensemble", "linear ensemble", {"training.evasions": 0.5}),
     "tfidf": _weighted("tfidf", "none"),
     "tft-idf": _weighted("tft-idf", "none"),
     "tfidf-als": _weighted("tfidf", "als"),

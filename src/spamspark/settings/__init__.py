@@ -11,6 +11,7 @@ from spamspark.settings.methods import (
     ClassicalSettings,
     CleaningSettings,
     EmbeddingSettings,
+    EnsembleSettings,
     GraphSettings,
     JointSettings,
     LinearSettings,
@@ -32,6 +33,7 @@ class Settings(Section):
     input: InputSettings = InputSettings()
     training: TrainingSettings = TrainingSettings()
     linear: LinearSettings = LinearSettings()
+    ensemble: EnsembleSettings = EnsembleSettings()
     cleaning: CleaningSettings = CleaningSettings()
     vocabulary: VocabularySettings = VocabularySettings()
     representation: RepresentationSettings = RepresentationSettings()
@@ -55,7 +57,7 @@ class Settings(Section):
     def shareable(self) -> dict[str, Any]:
         """What a model records. Spark properties and URIs can hold credentials."""
         private = {"training": {"work_dir", "checkpoint_dir"}, "embedding": {"file"}}
-        private |= {"graph": {"edges_dir"}, "input": {"corrections"}}
+        private |= {"graph": {"edges_dir"}, "input": {"corrections"}, "ensemble": {"encoder_dir"}}
         unread = dict.fromkeys(["spark", "compare", "sweep", "rules"], True)
         return self.model_dump(mode="json", exclude={**unread, **private})
 

@@ -11,8 +11,27 @@ Edge = Literal["word-word", "word-message", "topic-word", "topic-message"]
 
 
 class LinearSettings(Section):
-    c: float = Field(default=3.0, gt=0, description="Inverse strength of the L2 penalty.")
-    rounds: int = Field(default=5, ge=1, description="Passes over a corpus of more than one block.")
+    c: float = Field(default=5.0, gt=0, description="Inverse strength of the L2 penalty.")
+    rounds: int | None = Field(
+        default=None, ge=1, description="Passes over several blocks. By default, 5 to 15."
+    )
+
+
+class EnsembleSettings(Section):
+    unsure: float = Field(
+        default=0.005, gt=0, lt=0.5, description="Nearer to 0 or 1 than this, `linear` decides."
+    )
+    encoder: str = Field(
+        default="Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9",
+        description="A sentence encoder on the Hugging Face hub, or nothing to do without.",
+    )
+    encoder_dir: str | None = Field(default=None, description="A folder or URI to use instead.")
+    encoder_file: str = Field(
+        default="onnx/model_quantized.onnx", description="Its network, beside `tokenizer.json`."
+    )
+    sample: int = Field(
+        default=3000, ge=100, le=10_000, description="How many of the least sure it learns from."
+    )
 
 
 class CleaningSettings(Section):

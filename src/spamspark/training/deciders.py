@@ -40,6 +40,19 @@ class Bayes:
 
 
 @dataclass(frozen=True)
+class Quadratic:
+    """A kernel of degree two, summed over its training rows so that the model holds none."""
+
+    linear: Linear
+    products: Floats  # a weight for each pair of columns
+
+    def margins(self, rows: NDArray[np.float32]) -> Floats:
+        # Row by row, since a product of matrices rounds by the size of its batch.
+        line = self.linear
+        return np.array([row @ (self.products @ row + line.weights) + line.bias for row in rows])
+
+
+@dataclass(frozen=True)
 class Examples:
     """Training rows, each with a value: the k nearest vote, or all do under an RBF kernel."""
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from spamspark.features.matrices import Rows, kernel_arrays, squared
 from spamspark.settings.methods import ClassicalSettings
-from spamspark.training.deciders import Bayes, Decider, Examples, Floats, Linear, Trees
+from spamspark.training.deciders import Bayes, Decider, Examples, Floats, Linear, Quadratic, Trees
 
 Labels = NDArray[np.int32]
 
@@ -57,6 +57,17 @@ def _trees(trees: Sequence[Any], weights: Floats, by_vote: bool = False) -> Tree
 
 def _examples(rows: Rows, votes: Floats, **how: Any) -> Examples:
     return Examples(*kernel_arrays(rows), rows.shape[1], votes, **how)
+
+
+def fit_quadratic(rows: NDArray[np.float32], labels: Labels) -> Quadratic:
+    """An SVM with the kernel (x.y + 1/2)^2, for rows of length 1."""
+    from sklearn.svm import SVC
+
+    model = SVC(C=2, kernel="precomputed").fit(np.square(rows @ rows.T + 0.5), labels)
+    votes, support = model.dual_coef_[0], rows[model.support_].astype(np.float64)
+    # The kernel's constant 1/4 drops out, since the votes add up to 0.
+    line = Linear(votes @ support, float(model.intercept_[0]))
+    return Quadratic(line, support.T * votes @ support)
 
 
 def fit_decider(rows: Rows, labels: Labels, settings: ClassicalSettings, seed: int) -> Decider:

@@ -17,24 +17,26 @@ Table = NDArray[np.float32]
 # known feature would be scaled up until that feature decided it.
 LENGTH_FLOOR = 25.0
 # A mail has about a tenth as many header features as text features, which would drown them.
-MAIL_EMPHASIS = 6.0
-TOLERANCE = 0.02
+MAIL_EMPHASIS = 4.0
+TOLERANCE = 0.05
 # Most messages lie far beyond the margin, so each full pass is followed by passes over the rest.
 PASSES_OVER_ACTIVE = 4
 
 
 def squared_scales(ham: NDArray[np.int64], spam: NDArray[np.int64]) -> NDArray[np.float32]:
-    """Favour features that are rare and one-sided: idf^1.5 * (|log odds ratio| + 0.3).
+    """Favour features that are rare and one-sided: idf^2.5 * (|log odds ratio| + 0.3).
 
-    The arguments count the messages with each feature, and end with the number of messages.
+    They are sized so that a feature of one message has about LENGTH_FLOOR. The arguments count
+    the messages with each feature, and end with the number of messages.
     """
     scales = np.zeros(len(ham), np.float32)
     seen = np.flatnonzero(ham + spam)
     all_ham, all_spam = max(ham[-1], 1), max(spam[-1], 1)
     ham, spam, total = ham[seen], spam[seen], all_ham + all_spam
     idf = np.log((1 + total) / (1 + ham + spam), dtype=np.float32) + 1
-    odds = np.log((spam / all_spam + 2 / total) / (ham / all_ham + 2 / total), dtype=np.float32)
-    scales[seen] = idf * np.sqrt(idf) * (np.abs(odds) + 0.3)
+    odds = np.log((spam / all_spam + 1 / total) / (ham / all_ham + 1 / total), dtype=np.float32)
+    rarity = idf / np.float32(np.log((1 + total) / 2) + 1)
+    scales[seen] = LENGTH_FLOOR * np.square(rarity) * np.sqrt(rarity) * (np.abs(odds) + 0.3)
     scales[TEXT_BUCKETS:] *= MAIL_EMPHASIS
     return scales
 

@@ -1,9 +1,11 @@
 """Fitting the SVM across executors, together with the models that validate it."""
 
 import logging
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +13,10 @@ from numpy.typing import NDArray
 from pyspark import RDD, Broadcast
 
 from spamspark.cluster.arrow import ON_DISK
-from spamspark.cluster.blocks import Blocks, pack, tree_sum, unpack
+from spamspark.cluster.blocks import SMALL_BYTES, Blocks, pack, tree_sum, unpack
 from spamspark.evaluation.score_counts import ScoreCounts
 from spamspark.features.hashing import BUCKETS, hashed_features
-from spamspark.settings import Settings
+from spamspark.settings.methods import LinearSettings
 from spamspark.training import svm
 from spamspark.training.corpus import EVERY_FOLD, Corpus, learnt_from
 
@@ -23,6 +25,10 @@ log = logging.getLogger(__name__)
 # Each further worker makes a round more cautious, so more would need more rounds.
 MOST_WORKERS = 64
 SWEEPS_ALONE = 10
+# After a third of the rounds, a message with no dual and a wider margin than this is set aside.
+FAR = 1.2
+
+Tables = NDArray[np.float32]  # an `svm.Table` for each model
 
 
 def _scales(blocks: Blocks, left_out: list[int]) -> NDArray[np.float32]:
@@ -44,7 +50,7 @@ def _scales(blocks: Blocks, left_out: list[int]) -> NDArray[np.float32]:
 
 @dataclass(frozen=True)
 class _Round:
-    """What one worker does in one round: a pass over its blocks, for each model."""
+    """What one worker does in one round: a pass over its blocks, for each model in `own`."""
 
     tables: Broadcast[NDArray[np.float32]]
     left_out: list[int]
@@ -52,69 +58,96 @@ class _Round:
     workers: int
     sweeps: int
     block_bytes: float
-    last: bool
+    keeps: Literal["all", "near", "none"]  # of the messages, for the next round
+    own: range
 
     def __call__(self, items: Iterable[Any]) -> Iterator[Any]:
         """Yield the blocks again, with new duals, and then the change to the weights."""
-        tables = self.tables.value.copy()
+        before = self.tables.value
+        tables = before.copy()
         for block in unpack((item for item in items if isinstance(item, bytes)), self.block_bytes):
-            features = hashed_features(block)
+            features, near = hashed_features(block), np.zeros(len(block), bool)
             signs = 2.0 * block["label"].to_numpy() - 1
-            for fold, table in zip(self.left_out, tables, strict=True):
-                name, duals = f"duals{fold}", np.zeros(len(block))
+            for model in self.own:
+                name, duals, table = f"duals{model}", np.zeros(len(block)), tables[model]
                 if name in block.column_names:
                     duals[:] = block[name].to_numpy()
                     block = block.drop_columns(name)
-                rows = np.flatnonzero(learnt_from(block, fold))
+                rows = np.flatnonzero(learnt_from(block, self.left_out[model]))
                 svm.descend(features, signs, rows, duals, table, self.c, self.workers, self.sweeps)
                 block = block.append_column(name, pa.array(duals))
-            if not self.last:
-                yield from pack(block)
-        yield (tables[..., 0] - self.tables.value[..., 0]) / np.float32(self.workers)
+                if self.keeps == "near":
+                    near |= duals > 0
+                    rows = rows[~near[rows]]
+                    near[rows] = signs[rows] * svm.margins_of(features, rows, before[model]) < FAR
+            if self.keeps != "none":
+                yield from pack(block.filter(near) if self.keeps == "near" else block)
+        yield (tables[..., 0] - before[..., 0]) / np.float32(self.workers)
 
 
-def _held_out(blocks: Blocks, tables: NDArray[np.float32], folds: list[int]) -> ScoreCounts:
-    def score(tables: NDArray[np.float32], block: pa.Table) -> ScoreCounts:
-        block = block.filter(np.isin(block["fold"].to_numpy(), folds))
-        features, margins = hashed_features(block), np.empty(len(block))
-        for fold, table in zip(folds, tables, strict=True):
-            rows = np.flatnonzero(block["fold"].to_numpy() == fold)
-            margins[rows] = svm.margins_of(features, rows, table)
-        return ScoreCounts.of_margins(margins, block["label"].to_numpy())
-
-    return blocks.sum_with(tables, score)
+def _descend_alone(blocks: Blocks, tables: Tables, left_out: list[int], c: float) -> None:
+    """One block is solved in one round. The models are shared out among the cores."""
+    log.info("Fitting weights")
+    context, models = blocks.chunks.context, range(len(left_out))
+    tasks = min(context.defaultParallelism, len(models)) if blocks.size > SMALL_BYTES else 1
+    work = partial(_Round, context.broadcast(tables), left_out, c, 1, SWEEPS_ALONE)
+    parts = (work(blocks.block_bytes, "none", models[task::tasks]) for task in range(tasks))
+    tables[..., 0] += tree_sum(context.union([blocks.chunks.mapPartitions(own) for own in parts]))
 
 
-def fit_svm(corpus: Corpus, settings: Settings) -> tuple[svm.Table, ScoreCounts]:
-    """The model of all the data, and the margins that folds get from models that lack them."""
-    context = corpus.frame.sparkSession.sparkContext
-    left_out = [EVERY_FOLD, *corpus.validation_folds]
-    alone = corpus.block_count == 1
-    workers = min(corpus.block_count, context.defaultParallelism, MOST_WORKERS)
-    rounds = 1 if alone else settings.linear.rounds
-    with corpus.blocks(workers).kept() as blocks:
+def _descend_together(
+    blocks: Blocks, tables: Tables, left_out: list[int], settings: LinearSettings
+) -> None:
+    workers, models = blocks.chunks.getNumPartitions(), range(len(left_out))
+    rounds = settings.rounds or max(5, 3 + 2 * math.ceil(math.log2(workers)))
+    state: RDD[Any] = blocks.chunks
+    for number in range(1, rounds + 1):
+        log.info("Fitting weights, round %d of %d", number, rounds)
+        keeps: Any = "none" if number == rounds else "near" if 3 * number > rounds else "all"
+        sent, before = blocks.chunks.context.broadcast(tables), state
+        work = _Round(sent, left_out, settings.c, workers, 1, blocks.block_bytes, keeps, models)
+        state = before.mapPartitions(work)
+        if number < rounds:
+            state.persist(ON_DISK)
+        tables[..., 0] += tree_sum(state.filter(lambda item: not isinstance(item, bytes)))
+        if before is not blocks.chunks:
+            before.unpersist()
+
+
+class Solved(NamedTuple):
+    final: svm.Table  # of all the data
+    without: dict[int, svm.Table]  # by the fold that each lacks
+    held_out: ScoreCounts
+
+
+def unseen_margins(without: dict[int, svm.Table], block: pa.Table) -> NDArray[np.float64]:
+    """Each message's margin from the model that lacks its fold."""
+    features, margins = hashed_features(block), np.full(len(block), np.nan)
+    for fold, table in without.items():
+        rows = np.flatnonzero(block["fold"].to_numpy() == fold)
+        margins[rows] = svm.margins_of(features, rows, table)
+    return margins
+
+
+def _held_out(without: dict[int, svm.Table], block: pa.Table) -> ScoreCounts:
+    block = block.filter(np.isin(block["fold"].to_numpy(), list(without)))
+    return ScoreCounts.of_margins(unseen_margins(without, block), block["label"].to_numpy())
+
+
+def fit_svm(corpus: Corpus, settings: LinearSettings, folds: list[int]) -> Solved:
+    """The model of all the data, and one without each of `folds`."""
+    cores, left_out = (
+        corpus.frame.sparkSession.sparkContext.defaultParallelism,
+        [EVERY_FOLD, *folds],
+    )
+    with corpus.blocks(min(corpus.block_count, cores, MOST_WORKERS)).kept() as blocks:
         log.info("Counting features")
         scales = _scales(blocks, left_out)
         tables = np.stack([np.zeros_like(scales), scales], axis=-1)
-        state: RDD[Any] = blocks.chunks
-        for number in range(1, rounds + 1):
-            log.info("Fitting weights, round %d of %d", number, rounds)
-            last, before = number == rounds, state
-            state = before.mapPartitions(
-                _Round(
-                    context.broadcast(tables),
-                    left_out,
-                    settings.linear.c,
-                    workers,
-                    SWEEPS_ALONE if alone else 1,
-                    blocks.block_bytes,
-                    last,
-                )
-            )
-            if not last:
-                state.persist(ON_DISK)
-            tables[..., 0] += tree_sum(state.filter(lambda item: not isinstance(item, bytes)))
-            if before is not blocks.chunks:
-                before.unpersist()
+        if corpus.block_count == 1:
+            _descend_alone(blocks, tables, left_out, settings.c)
+        else:
+            _descend_together(blocks, tables, left_out, settings)
         log.info("Scoring held-out folds")
-        return tables[0].copy(), _held_out(blocks, tables[1:], left_out[1:])
+        without = dict(zip(folds, tables[1:], strict=True))
+        return Solved(tables[0].copy(), without, blocks.sum_with(without, _held_out))
