@@ -7,20 +7,18 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from harness import (
-    PAPERS,
     SCRATCH,
+    SPAMSPARK,
     compared,
+    cost_of,
     job,
     main,
-    peak_memory,
     seconds,
     show,
     table,
-    unpacked,
 )
 from networks import FOLD_0, results
 from workloads import rows_in, workload
@@ -28,8 +26,6 @@ from workloads import rows_in, workload
 import spamspark
 from spamspark.settings.methods import GraphSettings
 from spamspark.workflows.score import score
-
-WORDS_IN_A_MESSAGE = 300
 
 
 def quality() -> None:
@@ -43,9 +39,9 @@ def cost() -> None:
 
     def rows() -> Iterator[list[object]]:
         for method in ("sgnn", "cnn"):
-            model, peaks = SCRATCH / method, []
+            model = SCRATCH / method
             arguments = "train", workload("enron"), "--model", model, "--method", method
-            taken = seconds(lambda: peaks.extend(peak_memory(*arguments)))  # noqa: B023
+            taken, peaks, *_ = cost_of(SPAMSPARK, *arguments)
             models[method] = spamspark.load(model)
             epoch = median(e["seconds"] for e in models[method].manifest["details"]["history"])
             yield [method, f"{taken:.0f}", f"{epoch:.1f}", *(f"{peak:,.0f}" for peak in peaks)]
@@ -72,7 +68,7 @@ def cost() -> None:
     show("Messages scored a second", ["", "`sgnn`", "`cnn`", "`sgnn` is"], rates())
 
 
-def _enron_sample() -> Path:
+def enron_sample() -> Path:
     """All of fold 0, and a quarter of the rest to train on."""
     messages = table("enron")
     drawn = np.random.default_rng(0).random(len(messages)) < 0.25
@@ -82,7 +78,7 @@ def _enron_sample() -> Path:
 
 def features() -> None:
     sweep = "--sweep=network.units=32,64,128,256,512,1024", "--set=vocabulary.size=5000"
-    results("Features", compared(_enron_sample(), "--methods", "sgnn", *sweep, *FOLD_0))
+    results("Features", compared(enron_sample(), "--methods", "sgnn", *sweep, *FOLD_0))
 
 
 def edges() -> None:
@@ -92,36 +88,9 @@ def edges() -> None:
         files.append(SCRATCH / (re.sub(r"\W+", "-", change[6:]).strip("-") + ".toml"))
         files[-1].write_text(f'method = "sgnn"\n{change}\n')
     methods = ",".join(map(str, ["sgnn", *files]))
-    results("Edges", compared(_enron_sample(), "--methods", methods, *FOLD_0))
-
-
-def paper() -> None:
-    preset = "--config", PAPERS / "sgnn.toml", "--set=vocabulary.size=5000"
-    sweep = "--sweep=graph.random_edges=0,1"
-    results("The paper's settings", compared(_enron_sample(), *preset, sweep, *FOLD_0))
-
-
-def spambase() -> None:
-    """It has no text, so each row becomes a shuffled message with its frequencies.
-
-    Words that occur once stand for all the others. The vocabulary drops them.
-    """
-    rows = np.loadtxt(unpacked("spambase") / "spambase.data", delimiter=",")
-    rows, random = np.unique(rows, axis=0), np.random.default_rng(0)
-    names = np.array([f"w{chr(97 + n // 26)}{chr(97 + n % 26)}" for n in range(54)])
-
-    def text(percentages: np.ndarray) -> str:
-        words = np.repeat(names, np.ceil(percentages * WORDS_IN_A_MESSAGE / 100).astype(int))
-        letters = random.integers(97, 123, (max(WORDS_IN_A_MESSAGE - len(words), 1), 12), np.uint8)
-        return " ".join(random.permutation([*words, *letters.view("S12")[:, 0].astype(str)]))
-
-    messages = {"text": list(map(text, rows[:, :54])), "label": rows[:, -1].astype(int)}
-    pq.write_table(pa.table(messages), SCRATCH / "spambase.parquet")
-    plain = "--set=cleaning.stemming=false", "--set=cleaning.stop_words=keep"
-    arguments = "--methods", "sgnn,cnn,classical", *plain, "--set=network.max_words=300"
-    results("Spambase", compared(SCRATCH / "spambase.parquet", *arguments))
+    results("Edges", compared(enron_sample(), "--methods", methods, *FOLD_0))
 
 
 if __name__ == "__main__":
-    sections = quality, cost, features, edges, paper, spambase
+    sections = quality, cost, features, edges
     main({section.__name__: section for section in sections})

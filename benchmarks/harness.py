@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 import pyarrow as pa
@@ -27,6 +27,8 @@ from spamspark.ingest.reader import read_file, sorted_out
 from spamspark.workflows.job import Job
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+SPAMSPARK = Path(sys.executable).with_name("spamspark")
+SUBMIT = CHECKOUT / "submit.sh"
 PAPERS = CHECKOUT / "conf" / "papers"
 _scratch = tempfile.TemporaryDirectory(prefix="spamspark-benchmark-")
 SCRATCH = Path(_scratch.name)
@@ -49,8 +51,8 @@ def unpacked(name: str) -> Path:
     return SCRATCH / name
 
 
-def messages_in(path: Path) -> pa.Table:
-    request = Request(columns=("id", "text", "mail_features", "label"), labels="required")
+def messages_in(path: Path, *columns: str) -> pa.Table:
+    request = Request(columns=("id", "text", "mail_features", "label", *columns), labels="required")
     items = (item for entry in list_files([str(path)]) for item in read_file(entry, request))
     return pa.concat_tables(good for good, _ in sorted_out(items, request)).combine_chunks()
 
@@ -109,18 +111,38 @@ def run(*command: object, stdin: str | None = None) -> str:
     return subprocess.run(words, input=stdin, capture_output=True, text=True, check=True).stdout
 
 
-def peak_memory(*arguments: object) -> list[float]:
-    """Run a command. The most resident MB of its driver, of any Python worker, and of its JVM."""
-    peaks, words = [0.0] * 3, [sys.executable, "-m", "spamspark", *map(str, arguments)]
-    with psutil.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as driver:
-        while driver.poll() is None:
+class Cost(NamedTuple):
+    seconds: float
+    peaks: list[float]  # resident MB of the driver's Python, the largest worker and the JVM
+    in_all: float  # the most that all of its processes held at once
+    printed: str
+
+
+def cost_of(*command: object) -> Cost:
+    peaks, in_all, started = [0.0] * 3, 0.0, time.perf_counter()
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        root = psutil.Popen(list(map(str, command)), stdout=out, stderr=errors)
+        while root.poll() is None:
+            total = 0.0
             with suppress(psutil.Error):
-                for process in (driver, *driver.children(recursive=True)):
-                    kind = 0 if process is driver else 2 if process.name() == "java" else 1
-                    peaks[kind] = max(peaks[kind], process.memory_info().rss / 2**20)
-            time.sleep(0.2)
-    assert driver.returncode == 0, words
-    return peaks
+                for process in (root, *root.children(recursive=True)):
+                    kind = 2 if process.name() == "java" else "pyspark.daemon" in process.cmdline()
+                    total += (size := process.memory_info().rss / 2**20)
+                    peaks[kind] = max(peaks[kind], size)
+            in_all = max(in_all, total)
+            with suppress(psutil.TimeoutExpired):
+                root.wait(0.25)
+        taken = time.perf_counter() - started
+        out.seek(0), errors.seek(0)
+        if root.returncode:
+            raise RuntimeError(f"{command} failed:\n{errors.read()}")
+        return Cost(taken, peaks, in_all, out.read())
+
+
+@cache
+def model_of(source: Path) -> Path:
+    called("train", source, "--model", model := SCRATCH / f"model-{source.name}")
+    return model
 
 
 def show(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from harness import PAPERS, SCRATCH, accuracy, compared, main, show, table
+from harness import SCRATCH, accuracy, compared, main, show, table
 
 COLUMNS = ["id", "text", "label", "fold"]
 
@@ -61,9 +61,5 @@ def ten_folds() -> None:
     _show("Ten folds, each the paper's 90:10", "--methods", "joint-lstm", "--folds", 10)
 
 
-def paper() -> None:
-    _show("The paper's experiment", "--config", PAPERS / "joint-experiment.toml")
-
-
 if __name__ == "__main__":
-    main({"five": five_folds, "ten": ten_folds, "paper": paper})
+    main({"five": five_folds, "ten": ten_folds})

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from harness import (
-    PAPERS,
     SCRATCH,
+    SPAMSPARK,
     accuracy,
     compared,
+    cost_of,
     job,
     main,
-    peak_memory,
     run,
     show,
     table,
@@ -43,13 +43,6 @@ def results(title: str, found: list[dict]) -> None:
 
 def on_fold_0(name: str) -> None:
     results(f"{name}, fold 0", compared(name, "--methods", NETWORKS, *FOLD_0))
-
-
-def papers() -> None:
-    presets = ",".join(str(PAPERS / f"enron-{name}.toml") for name in ("dense", "lstm", "bilstm"))
-    results("The Enron study's presets, fold 0", compared("enron", "--methods", presets, *FOLD_0))
-    methods = f"rnn,{PAPERS / 'deepspamnet-rnn.toml'}"
-    results("Ling-Spam, 67:33", compared("lingspam", "--methods", methods, "--test-share", 0.33))
 
 
 def speed() -> None:
@@ -87,7 +80,8 @@ def memory() -> None:
     def rows() -> Iterator[list[object]]:
         for name in ("enron", "enron x10"):
             arguments = "--method", "cnn", "--set=network.epochs=1", "--set=network.batch=256"
-            peaks = peak_memory("train", workload(name), "--model", SCRATCH / "model", *arguments)
+            model = "--model", SCRATCH / "model"
+            peaks = cost_of(SPAMSPARK, "train", workload(name), *model, *arguments).peaks
             yield [f"{rows_in(workload(name)):,}", *(f"{peak:,.0f}" for peak in peaks)]
 
     header = ["Messages", "Driver's Python", "Largest worker", "JVM"]
@@ -99,7 +93,6 @@ if __name__ == "__main__":
         {
             "sms": partial(on_fold_0, "sms"),
             "enron": partial(on_fold_0, "enron"),
-            "papers": papers,
             "speed": speed,
             "memory": memory,
         }

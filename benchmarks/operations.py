@@ -3,23 +3,17 @@
 import ipaddress
 import json
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from harness import CHECKOUT, SCRATCH, called, main, run, seconds, show, table, unpacked
+from harness import SCRATCH, SUBMIT, called, main, model_of, run, seconds, show, table, unpacked
 from workloads import enron, rows_in, workload, written
 
 OUTPUT = SCRATCH / "scores"
-
-
-@cache
-def model_of(source: Path) -> Path:
-    called("train", source, "--model", model := SCRATCH / f"model-{source.name}")
-    return model
 
 
 def linked(source: Path, copies: int) -> Path:
@@ -63,9 +57,7 @@ def options() -> None:
 def _cluster_score(source: Path) -> dict:
     cluster = "--master", "local-cluster[2,1,2048]", "--conf", "spark.executor.memory=2g"
     model = "--model", model_of(workload("enron"))
-    return json.loads(
-        run(CHECKOUT / "submit.sh", *cluster, "score", source, *model, "--output", OUTPUT, "--json")
-    )
+    return json.loads(run(SUBMIT, *cluster, "score", source, *model, "--output", OUTPUT, "--json"))
 
 
 def scale() -> None:

@@ -19,20 +19,35 @@ from pyspark.sql import DataFrame
 _LINE_BREAKS = str.maketrans("\r\n", "  ")
 _VW_SYNTAX = str.maketrans("\r\n|:", "    ")
 VW_OPTIONS = "--quiet -b 20 --ngram 2 --loss_function logistic --link logistic"
+VW_OPTIONS += " --passes 10 --holdout_off"
+ErrorCounter = Callable[[np.ndarray, np.ndarray, np.ndarray], int]  # of texts, labels and folds
+
+
+def _recipe(*to_words: Any) -> Pipeline:
+    counts = HashingTF(inputCol="words", outputCol="counts")
+    weights = IDF(inputCol="counts", outputCol="features")
+    return Pipeline(stages=[*to_words, counts, weights, LogisticRegression(regParam=0.01)])
 
 
 def mllib_fit(frame: DataFrame) -> PipelineModel:
-    stages = [
-        RegexTokenizer(inputCol="text", outputCol="words", pattern=r"\W+"),
-        HashingTF(inputCol="words", outputCol="counts"),
-        IDF(inputCol="counts", outputCol="features"),
-        LogisticRegression(regParam=0.01),
-    ]
-    return Pipeline(stages=stages).fit(frame)
+    return _recipe(RegexTokenizer(inputCol="text", outputCol="words", pattern=r"\W+")).fit(frame)
 
 
 def mllib_scores(model: PipelineModel, frame: DataFrame) -> DataFrame:
     return model.transform(frame).select("id", vector_to_array("probability")[1].alias("score"))
+
+
+def spark_nlp_fit(frame: DataFrame) -> PipelineModel:
+    """The same recipe, with Spark NLP's tokeniser and normaliser in front."""
+    from sparknlp.annotator import Normalizer, Tokenizer
+    from sparknlp.base import DocumentAssembler, Finisher
+
+    return _recipe(
+        DocumentAssembler().setInputCol("text").setOutputCol("document"),
+        Tokenizer().setInputCols("document").setOutputCol("token"),
+        Normalizer().setInputCols("token").setOutputCol("normal").setLowercase(True),
+        Finisher().setInputCols("normal").setOutputCols("words"),
+    ).fit(frame)
 
 
 def fasttext_line(text: str) -> str:
@@ -56,13 +71,51 @@ def fasttext_scores(model: Any, texts: Iterable[str]) -> np.ndarray:
     return np.where([label[0] == "__label__1" for label in labels], chance, 1 - chance)
 
 
-def vw_fit(texts: Sequence[str], labels: Sequence[int], path: Path) -> None:
+def vw_line(text: str) -> str:
+    return "| " + text.lower().translate(_VW_SYNTAX)
+
+
+def vw_fit(texts: Sequence[str], labels: Sequence[int], path: Path, rate: float = 5) -> None:
     from vowpalwabbit import Workspace
 
-    learner = Workspace(f"{VW_OPTIONS} -f {path}")
-    for at in np.random.default_rng(0).permutation(len(texts)):
-        learner.learn(f"{2 * labels[at] - 1} | {texts[at].lower().translate(_VW_SYNTAX)}")
-    learner.finish()
+    with tempfile.TemporaryDirectory() as folder:
+        order = np.random.default_rng(0).permutation(len(texts))
+        lines = (f"{2 * labels[at] - 1} {vw_line(texts[at])}\n" for at in order)
+        Path(folder, "data").write_text("".join(lines), "utf-8")
+        Workspace(f"{VW_OPTIONS} -l {rate} -d {folder}/data -c -f {path}").finish()
+
+
+def _errors(scores_of: Callable[..., Any], *columns: np.ndarray) -> int:
+    """`scores_of` takes the training texts, their labels and the test texts."""
+    (texts, labels, folds), errors = columns, 0
+    for test in (folds == fold for fold in np.unique(folds)):
+        scores = np.array(scores_of(texts[~test], labels[~test], texts[test]))
+        errors += int(((scores >= 0.5) != labels[test]).sum())
+    return errors
+
+
+def fasttext_errors(*columns: np.ndarray) -> int:
+    return _errors(lambda *own: fasttext_scores(fasttext_fit(*own[:2]), own[2]), *columns)
+
+
+def vw_errors(*columns: np.ndarray) -> int:
+    """At whichever learning rate does best on the test folds."""
+
+    def scores(rate: float, texts: np.ndarray, labels: np.ndarray, test: np.ndarray) -> Any:
+        with tempfile.TemporaryDirectory() as folder:
+            vw_fit(texts, labels, Path(folder, "model"), rate)
+            return _scorer.__wrapped__("Vowpal Wabbit", f"{folder}/model")(test)
+
+    return min(_errors(functools.partial(scores, rate), *columns) for rate in (0.5, 2, 5))
+
+
+def tokenised(count: ErrorCounter) -> ErrorCounter:
+    """Both tools split at blanks alone, so their guides set punctuation apart first."""
+
+    def apart(text: str) -> str:
+        return re.sub(r"\d", "0", re.sub(r"[^\w\s]", r" \g<0> ", text))
+
+    return lambda texts, *rest: count(np.array(list(map(apart, texts)), object), *rest)
 
 
 @functools.cache
@@ -75,9 +128,7 @@ def _scorer(kind: str, path: str) -> Callable[[list[str]], Any]:
     from vowpalwabbit import Workspace
 
     model = Workspace(f"--quiet -t -i {path}")
-    return lambda texts: [
-        model.predict("| " + text.lower().translate(_VW_SYNTAX)) for text in texts
-    ]
+    return lambda texts: [model.predict(vw_line(text)) for text in texts]
 
 
 def in_map_in_arrow(kind: str, path: Path, frame: DataFrame) -> DataFrame:

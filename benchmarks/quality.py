@@ -1,15 +1,16 @@
 """Errors over the five folds of each corpus, beside the peers. See docs/benchmarks.md."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import partial
 
 import numpy as np
 import peers
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from harness import SCRATCH, main, messages_in, show, spark, table, unpacked
+from harness import SCRATCH, compared, main, messages_in, show, spark, table, unpacked
 from sklearn.metrics import roc_auc_score, roc_curve
+from workloads import written
 
 from spamspark import SpamClassifier
 from spamspark.scoring.classifier import Classifier
@@ -25,11 +26,12 @@ RECORDED_BEST = {
 }
 
 
-def fold_models(messages: pa.Table) -> list[Classifier]:
+def fold_models(messages: pa.Table, method: str = "linear") -> list[Classifier]:
     path = SCRATCH / "folds.parquet"
     pq.write_table(messages, path, row_group_size=4096)
     frame = spark().read.parquet(str(path))
-    return [SpamClassifier().fit(frame.where(frame.fold != fold)).classifier for fold in range(5)]
+    trainer = SpamClassifier(method=method)
+    return [trainer.fit(frame.where(frame.fold != fold)).classifier for fold in range(5)]
 
 
 def held_out(models: list[Classifier], messages: pa.Table) -> tuple[np.ndarray, np.ndarray]:
@@ -50,54 +52,84 @@ def missed_area(scores: np.ndarray, labels: np.ndarray) -> str:
     return f"{1 - roc_auc_score(labels, scores):.3%}"
 
 
-@cache
-def our_results(name: str) -> tuple[np.ndarray, np.ndarray]:
-    return held_out(fold_models(table(name)), table(name))
+def recall_at_budget(scores: np.ndarray, labels: np.ndarray) -> str:
+    """At the cut, chosen in hindsight, that flags 0.1% of the ham."""
+    flagged, caught, _ = roc_curve(labels, scores, drop_intermediate=False)
+    return f"{caught[flagged <= 0.001].max():.2%}"
 
 
-def ratio(best: dict[str, int]) -> float:
-    ours = [errors(our_results(name)[0], table(name)["label"].to_numpy()) for name in best]
-    return float(np.exp(np.log(np.divide(ours, list(best.values()))).mean()))
+def error_ratio(counts: list[int]) -> str:
+    return f"{np.exp(np.log(np.divide(counts, list(RECORDED_BEST.values()))).mean()):.3f}"
 
 
-def linear() -> None:
+def ours(method: str) -> None:
     def rows() -> Iterator[list[object]]:
+        counts = []
         for name, best in RECORDED_BEST.items():
-            labels, (scores, flagged) = table(name)["label"].to_numpy(), our_results(name)
+            labels = table(name)["label"].to_numpy()
+            scores, flagged = held_out(fold_models(table(name), method), table(name))
+            counts.append(errors(scores, labels))
+            ranking = missed_area(scores, labels), recall_at_budget(scores, labels)
             rates = (f"{flagged[labels == label].mean():.2%}" for label in (1, 0))
-            yield [name, errors(scores, labels), best, missed_area(scores, labels), *rates]
+            yield [name, counts[-1], best, *ranking, *rates]
+        yield ["Error ratio", error_ratio(counts)]
 
-    header = ["Corpus", "Errors", "Best recorded peer", "1 - AUC", "Spam caught", "Ham flagged"]
-    show("`linear`; the last two columns are for the verdict `spam`", header, rows())
-    print(f"\nError ratio against the best recorded peer: {ratio(RECORDED_BEST):.3f}")
+    header = ["Corpus", "Errors", "Best recorded peer", "1 - AUC", "Recall at 0.1%"]
+    show(f"`{method}`", [*header, "Spam caught", "Ham flagged"], rows())
 
 
-def against_peers() -> None:
-    best = {}
-
+def _peers(title: str, counters: dict[str, peers.ErrorCounter]) -> None:
     def rows() -> Iterator[list[object]]:
-        for name, recorded in RECORDED_BEST.items():
-            texts, labels, folds = (
-                table(name)[key].to_numpy() for key in ("text", "label", "fold")
-            )
-            scores = np.zeros(len(texts))
-            for fold in range(5):
-                model = peers.fasttext_fit(texts[folds != fold], labels[folds != fold])
-                scores[folds == fold] = peers.fasttext_scores(model, texts[folds == fold])
-            theirs = [
-                errors(scores, labels),
-                peers.svm_errors(texts, labels, folds, ngram_range=(1, 2)),
-                peers.svm_errors(texts, labels, folds, analyzer="char_wb", ngram_range=(2, 5)),
-            ]
-            best[name] = min(recorded, *theirs)
-            yield [name, errors(our_results(name)[0], labels), *theirs]
+        counts = []
+        for name in RECORDED_BEST:
+            columns = [table(name)[key].to_numpy() for key in ("text", "label", "fold")]
+            counts.append([count(*columns) for count in counters.values()])
+            yield [name, *counts[-1]]
+        yield ["Error ratio", *map(error_ratio, zip(*counts, strict=True))]
 
-    show(
-        "Errors in this run",
-        ["Corpus", "`linear`", "fastText", "Word SVM", "Character SVM"],
-        rows(),
-    )
-    print(f"\nError ratio against the best peer, recorded or in this run: {ratio(best):.3f}")
+    show(title, ["Corpus", *counters], rows())
+
+
+def svms() -> None:
+    words = partial(peers.svm_errors, ngram_range=(1, 2))
+    characters = partial(peers.svm_errors, analyzer="char_wb", ngram_range=(2, 5))
+    _peers("Errors of the SVMs", {"Word SVM": words, "Character SVM": characters})
+
+
+def learners() -> None:
+    counters = {"fastText": peers.fasttext_errors, "Vowpal Wabbit": peers.vw_errors}
+    counters |= {f"{name}, tokenised": peers.tokenised(own) for name, own in counters.items()}
+    _peers("Errors of the fast learners", counters)
+
+
+def _in_order_of_arrival(name: str) -> pa.Table:
+    """`time` runs from 0 to 1 within each class of each mailbox or video.
+
+    By the calendar, nearly all of Enron's ham comes before its spam.
+    """
+    if name == "enron":
+        messages = table(name).to_pandas()
+        parts = messages["id"].str.extract(r"(?P<box>\w+)/\w+/\d+\.(?P<date>[\d-]+)")
+    else:
+        raw = messages_in(unpacked(name), "date", "source").to_pandas().dropna(subset="date")
+        messages = raw.drop(columns=["date", "source"])
+        parts = raw[["date"]].assign(box=raw["source"] if name == "youtube" else "")
+    ranks = parts.groupby([parts["box"], messages["label"]])["date"].rank("first", pct=True)
+    return pa.Table.from_pandas(messages.assign(time=ranks), preserve_index=False)
+
+
+def future() -> None:
+    def rows() -> Iterator[list[object]]:
+        split = "--split", "time", "--split-column", "time"
+        for name in ("youtube", "spamassassin", "enron"):
+            source = written(f"dated {name}", _in_order_of_arrival(name), 1)
+            for row in compared(source, "--methods", "linear,ensemble,classical", *split):
+                rates = (f"{row[figure]:.2%}" for figure in ("spam_caught", "ham_flagged"))
+                sizes = f"{row['tested']:,}", f"`{row['name']}`", row["errors"]
+                yield [name, *sizes, f"{1 - row['auc']:.3%}", *rates]
+
+    header = ["Corpus", "Tested", "Method", "Errors", "1 - AUC", "Spam caught", "Ham flagged"]
+    show("Trained on the first four fifths, tested on the last", header, rows())
 
 
 def raw_mail() -> None:
@@ -135,4 +167,5 @@ def raw_mail() -> None:
 
 
 if __name__ == "__main__":
-    main({"linear": linear, "peers": against_peers, "mail": raw_mail})
+    sections = {method: partial(ours, method) for method in ("linear", "ensemble")}
+    main(sections | {"future": future, "mail": raw_mail, "learners": learners, "svms": svms})

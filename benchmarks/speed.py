@@ -1,10 +1,9 @@
 """Speed through each interface, beside the peers. See docs/benchmarks.md."""
 
 import json
-import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +11,13 @@ import peers
 import pyarrow.parquet as pq
 from growth import growth
 from harness import (
-    CHECKOUT,
     SCRATCH,
+    SUBMIT,
     corpora,
     job,
     main,
     messages_in,
+    model_of,
     run,
     seconds,
     show,
@@ -33,18 +33,11 @@ from spamspark.ingest.listing import list_files
 from spamspark.workflows.score import score
 from spamspark.workflows.train import train
 
-SPAMSPARK = Path(sys.executable).with_name("spamspark")
 OUTPUT = SCRATCH / "scores"
 
 
 def our_score(model: Path, source: Path) -> None:
     score(job("score", source, OUTPUT), spamspark.load(model), [])
-
-
-@cache
-def model_of(source: Path) -> Path:
-    train(job("train", source, model := SCRATCH / f"model-{source.name}"))
-    return model
 
 
 @usual_batches()
@@ -73,11 +66,11 @@ def scorers(training: Path) -> dict[str, Callable[[Path], None]]:
 
 def scoring() -> None:
     spark().sparkContext.addPyFile(peers.__file__)
-    for name, training in (("long", "enron"), ("short", "sms")):
+    for name, training, runs in (("long", "enron", 2), ("short", "sms", 1)):
         source, rates = workload(name), {}
         for tool, work in scorers(workload(training)).items():
             seconds(partial(work, workload(training)), runs=2)  # warm the JVM and the workers
-            rates[tool] = rows_in(source) / seconds(partial(work, source), runs=2)
+            rates[tool] = rows_in(source) / seconds(partial(work, source), runs)
         assert rows_in(OUTPUT) == rows_in(source)
         rows = (
             [tool, f"{rate:,.0f}", f"{rates['`score`'] / rate:.1f}x"]
@@ -88,6 +81,26 @@ def scoring() -> None:
             ["Tool", "A second", "`score` is"],
             rows,
         )
+
+
+def spark_nlp() -> None:
+    """It would take hours over the long and short workloads, so it gets smaller ones."""
+
+    def rows() -> Iterator[list[object]]:
+        for name, training in (("mixed", "mixed 1,000"), ("sms x20", "sms")):
+            with usual_batches():
+                fitted = peers.spark_nlp_fit(spark().read.parquet(str(workload(training))))
+            theirs = partial(through_frames, partial(peers.mllib_scores, fitted))
+            tools, source = (
+                (partial(our_score, model_of(workload(training))), theirs),
+                workload(name),
+            )
+            for tool in tools:
+                tool(workload(training))
+            ours, peer = (rows_in(source) / seconds(partial(tool, source)) for tool in tools)
+            yield [name, f"{ours:,.0f}", f"{peer:,.0f}", f"{ours / peer:.0f}x"]
+
+    show("Messages a second", ["Input", "`score`", "Spark NLP pipeline", "`score` is"], rows())
 
 
 def training() -> None:
@@ -108,41 +121,6 @@ def training() -> None:
 
     header = ["Input", "Messages", "`train`", "MLlib recipe", "`train` is"]
     show("Training with a 2 GB driver, seconds", header, rows())
-
-
-def commands() -> None:
-    model, trained = model_of(workload("enron")), SCRATCH / "trained"
-
-    def rows() -> Iterator[list[object]]:
-        jobs = {
-            "`predict`": ["predict", "--model", model, "a free prize for you"],
-            "`demo`": ["demo", "--output", SCRATCH / "demo"],
-            "`train`, 1,000": ["train", workload("small"), "--model", trained],
-            "`train`, Enron": ["train", workload("enron"), "--model", trained],
-            "`score`, 1,000": ["score", workload("small"), "--model", model, "--output", OUTPUT],
-            "`score`, long": ["score", workload("long"), "--model", model, "--output", OUTPUT],
-            "`evaluate`, long": ["evaluate", workload("long"), "--model", model],
-        }
-        for name, arguments in jobs.items():
-            launchers = (
-                partial(run, start, *arguments) for start in (SPAMSPARK, CHECKOUT / "submit.sh")
-            )
-            yield [
-                name,
-                *(f"{seconds(work, 3 if name == '`predict`' else 1):.1f}" for work in launchers),
-            ]
-
-    show(
-        "Whole commands, seconds from process start",
-        ["Command", "`spamspark`", "`submit.sh`"],
-        rows(),
-    )
-    texts, classifier = pq.read_table(workload("enron"))["text"].to_pylist(), spamspark.load(model)
-    rate = len(texts) / seconds(partial(classifier.predict, texts), runs=3)
-    one = seconds(partial(classifier.predict, texts[:1]), runs=100)
-    print(
-        f"\n`load(DIR).predict`: {rate:,.0f} Enron messages a second; one takes {one * 1e6:.0f} µs."
-    )
 
 
 def raw_mail() -> None:
@@ -188,7 +166,7 @@ def pipeline() -> None:
             source = corpora() / "tables" / f"{name}.parquet"
             done = json.loads(
                 run(
-                    CHECKOUT / "submit.sh",
+                    SUBMIT,
                     "pipeline",
                     source,
                     "--output",
@@ -215,7 +193,7 @@ if __name__ == "__main__":
         {
             "score": scoring,
             "train": training,
-            "commands": commands,
+            "spark-nlp": spark_nlp,
             "mail": raw_mail,
             "growth": growth,
             "pipeline": pipeline,

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from harness import SCRATCH, corpora, messages_in, unpacked
+from harness import SCRATCH, corpora, messages_in, table, unpacked
 
 ALTERED_SHARE = 0.1
 
@@ -20,6 +20,15 @@ def enron() -> pa.Table:
 @cache
 def sms() -> pa.Table:
     return messages_in(corpora() / "raw" / "SMSSpamCollection").drop_columns("mail_features")
+
+
+@cache
+def mixed() -> pa.Table:
+    """Mail that played no part in tuning for speed."""
+    parts = (table(name) for name in ("fraud-419", "spamassassin", "lingspam"))
+    schema = pa.schema({"id": pa.string(), "text": pa.string(), "label": pa.int32()})
+    mail = pa.concat_tables(part.select(schema.names).cast(schema) for part in parts)
+    return mail.take(np.random.default_rng(0).permutation(len(mail)))
 
 
 def written(name: str, messages: pa.Table, files: int) -> Path:
@@ -54,6 +63,14 @@ def workload(name: str) -> Path:
         return written(name, pa.concat_tables(_numbered(sms(), copy) for copy in range(1000)), 20)
     if name == "enron x10":
         return written(name, pa.concat_tables(_altered(enron(), copy) for copy in range(10)), 200)
+    if name == "mixed":
+        return written(name, mixed(), 4)
+    if name == "mixed x5":
+        return written(name, pa.concat_tables(_altered(mixed(), copy) for copy in range(5)), 20)
+    if name == "mixed 1,000":
+        return written(name, mixed()[:1000], 2)
+    if name == "sms x20":
+        return written(name, pa.concat_tables(_numbered(sms(), copy) for copy in range(20)), 2)
     if name == "small":
         return written(name, enron().take(np.arange(0, 33_000, 33)), 1)
     return written(name, {"enron": enron, "sms": sms}[name](), 2)

@@ -7,8 +7,10 @@ import datetime
 import shlex
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from airflow.sdk import DAG, Variable, get_current_context, task
+from airflow.sdk.exceptions import AirflowFailException
 from airflow.timetables.interval import CronDataIntervalTimetable
 
 DEFAULTS = {
@@ -30,6 +32,10 @@ def _settings() -> dict[str, Any]:
     context = get_current_context()
     date = context.get("logical_date") or context["dag_run"].run_after - datetime.timedelta(days=1)
     day, given = f"{date:%Y-%m-%d}", DEFAULTS | Variable.get("spamspark", deserialize_json=True)
+    # Airflow runs a command in a temporary folder, and then deletes it with all that it holds.
+    for name in {"scores", "candidates", "registry"} & set(given):
+        if not (given[name].startswith("/") or urlsplit(given[name]).scheme):
+            raise AirflowFailException(f"'{name}' must be an absolute path or a URI.")
     dated = {name: own.replace("{day}", day) for name, own in given.items() if isinstance(own, str)}
     return given | dated | {"day": day, "candidate": f"{given.get('candidates')}/{day}"}
 
@@ -37,7 +43,8 @@ def _settings() -> dict[str, Any]:
 def _submit(settings: dict[str, Any], *arguments: object) -> str:
     """The summary is the last line printed, so Airflow keeps it as the task's XCom."""
     words = [settings["submit"], *settings["spark_options"], *arguments, *settings["options"]]
-    return shlex.join([*map(str, words), "--json"])
+    # Airflow renders the command as a template, which would undo the quoting.
+    return "{% raw %}" + shlex.join([*map(str, words), "--json"]) + "{% endraw %}"
 
 
 def _labels(settings: dict[str, Any], source: str, max_fpr: float) -> list[object]:

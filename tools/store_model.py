@@ -4,6 +4,7 @@ Adds a small model of each, and its scores, to `tests/stored/`. `stages` adds a 
 """
 
 import json
+import runpy
 import sys
 import tarfile
 import tempfile
@@ -23,6 +24,7 @@ from spamspark.workflows.job import SAMPLE, Job
 from spamspark.workflows.train import train
 
 STORED = Path(__file__).parents[1] / "tests" / "stored"
+write_encoder = runpy.run_path(str(STORED.parent / "tiny_encoder.py"))["write_encoder"]
 SMALL = {
     "als.rank": 8,
     "classical.trees": 3,
@@ -60,13 +62,15 @@ def sample_rows() -> list[list[str]]:
 
 def store(spark: SparkSession, method: str, *assignments: str) -> None:
     given = read_assignments(assignments)
-    settings = combine(SMALL, given, {"method": method})
     rows = sample_rows()
     mail = [as_mail(number, text) for number, (_, text) in enumerate(rows)]
     title = "-".join([method, "format", str(FORMAT_VERSION), *list(given.values())[:1]])
     stored = STORED / f"{title}.tar.xz"
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        write_encoder(folder / "encoder", [text for _, text in rows[:20]])
+        own_encoder = {"ensemble.encoder_dir": str(folder / "encoder")}
+        settings = combine(SMALL, own_encoder, given, {"method": method})
         for number, (label, _) in enumerate(rows[:120]):
             (own := folder / "mail" / str(number % 2) / label).mkdir(parents=True, exist_ok=True)
             (own / f"{number}.eml").write_text(mail[number], "utf-8")

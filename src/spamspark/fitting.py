@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame
 from spamspark.cluster.blocks import Blocks, Held
 from spamspark.errors import UserError
 from spamspark.evaluation.calibration import calibrate
-from spamspark.evaluation.drift import Baseline
+from spamspark.evaluation.drift import UNKNOWN, Baseline
 from spamspark.evaluation.metrics import metrics
 from spamspark.evaluation.score_counts import ScoreCounts
 from spamspark.evaluation.splits import chance, fold_of
@@ -40,7 +40,9 @@ def _baseline(corpus: Corpus, scored: ScoreCounts) -> Baseline:
     return Blocks.of(sample).in_one_task(measure)
 
 
-def fit(frame: DataFrame, settings: Settings, stages: SharedStages) -> Classifier:
+def fit(
+    frame: DataFrame, settings: Settings, stages: SharedStages, for_drift: bool = True
+) -> Classifier:
     """Train on a cached frame with `text`, `mail_features`, `label`, `group` and `origin`."""
     method, source = method_named(settings.method), settings.training.source
     fold = fold_of(Corpus.FOLDS, settings.seed, "validation").alias("fold")
@@ -65,5 +67,5 @@ def fit(frame: DataFrame, settings: Settings, stages: SharedStages) -> Classifie
         "details": details,
         "calibration": calibration._asdict(),
     }
-    baseline = _baseline(corpus, scored)
+    baseline = _baseline(corpus, scored) if for_drift else UNKNOWN
     return Classifier(model, describe(model, facts, baseline), baseline)

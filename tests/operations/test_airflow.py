@@ -25,24 +25,29 @@ def test_the_weekly_dag_promotes_and_each_night_leaves_one_whole_result(tmp_path
         "held_out": str(SAMPLE),
     }
 
-    def airflow(home, *words):
+    def airflow(home, *words, fails=False, **changes):
         variables = {
             "AIRFLOW_HOME": str(tmp_path / home),
             "AIRFLOW__CORE__DAGS_FOLDER": str(CHECKOUT / "jobs"),
             "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
             "AIRFLOW_VAR_SPAMSPARK": json.dumps(
-                settings | {"spark_options": ["--master", "local[2]"]}
+                settings
+                | changes
+                | {"spark_options": ["--master", "local[2]", "--name", "{{ a.b }}"]}
             ),
             "SCARF_ANALYTICS": "false",
             "PYTHONPATH": "",
         }
         done = run(AIRFLOW, *words, env=os.environ | variables)
-        assert done.returncode == 0, (done.stdout + done.stderr)[-5000:]
+        assert bool(done.returncode) == fails, (done.stdout + done.stderr)[-5000:]
+        return done.stdout + done.stderr
 
     airflow("one", "db", "migrate")
     airflow("one", "dags", "test", "spamspark_weekly", "2026-02-01")
     current = spamspark.load(data / "registry").model_id
     assert current == spamspark.load(data / "candidates" / "2026-02-01").model_id
+    night = "dags", "test", "spamspark_nightly", "2026-01-01"
+    assert "'scores' must be an absolute" in airflow("one", *night, fails=True, scores="scores")
     # Two Airflows run one date at once, and then one of them fills in an earlier date.
     run("cp", "-r", tmp_path / "one", tmp_path / "two")
     (tmp_path / "two" / "airflow.cfg").unlink()

@@ -56,12 +56,13 @@ def fit(corpus: "Corpus", settings: "Settings") -> "Fitted":
     from spamspark.training.corpus import Fitted
     from spamspark.training.stacking import fit_stack
 
-    encoder = Encoder.of(settings.ensemble)
+    encoder = Encoder.of(chosen := settings.ensemble)
     whole, opening, decider, blend, held_out = fit_stack(corpus, settings, encoder)
     meaning = Meaning(encoder, decider) if encoder and decider else None
     model = Model(linear.Model(whole.final), linear.Model(opening.final), meaning, blend)
     counts = whole.held_out.ham + whole.held_out.spam
     details = {
+        "encoder": meaning and ("a folder's" if chosen.encoder_dir else chosen.encoder),
         "weights": dict(zip(MEMBERS, blend.line.weights.tolist(), strict=False)),
         "unsure_share": float(counts[blend.is_unsure(whole.held_out.values)].sum() / counts.sum()),
     }

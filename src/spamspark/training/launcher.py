@@ -87,6 +87,7 @@ def _on_rank(
     rank, threads, gpu = task.partitionId(), str(task.cpus()), task.resources().get("gpu")
     # Spark names each task's GPU, but neither shows it nor hides the others.
     os.environ["CUDA_VISIBLE_DEVICES"] = gpu.addresses[0] if gpu else ""
+    os.environ["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # as nvidia-smi numbers them, not by speed
     if not gpu:
         # Spark reuses a worker only if it has read its rows. One with a GPU must end instead, since
         # TensorFlow would hold that GPU's memory and could never be moved to another.

@@ -50,7 +50,7 @@ def contest(
     trial: Trial, name: str, settings: Settings, stages: SharedStages, scores: Place
 ) -> Iterator[tuple[Entry, Result]]:
     """Append to the Parquet in `scores`, and yield the result on each source."""
-    fit = functools.partial(fitting.fit, trial.training, settings, stages)
+    fit = functools.partial(fitting.fit, trial.training, settings, stages, for_drift=False)
     classifier, train_seconds = stages.timed(fit)
     is_spam, manifest = F.col("verdict") == "spam", classifier.manifest
     flagged = [F.count_if(is_spam & (F.col("label") == label)) for label in (1, 0)]
