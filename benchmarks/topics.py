@@ -70,14 +70,10 @@ def agreement() -> None:
 
 def on_sms() -> None:
     ours = compared("sms", "--methods", WEIGHTED, "--test-share", 0.5)
-    runs = [("--config", PAPERS / "tft-idf.toml")]
-    runs += [("--methods", WEIGHTED, "--test-share", 0.5, "--set=representation.unit_length=false")]
-    others = [{row["name"]: row for row in compared("sms", *arguments)} for arguments in runs]
-    rows = (
-        [row["name"], accuracy(row), *(f"{other[row['name']]['accuracy']:.2%}" for other in others)]
-        for row in ours
-    )
-    header = ["Method", "Defaults", "The paper's preset", "Its rows, with C tuned"]
+    arguments = "--methods", WEIGHTED, "--test-share", 0.5, "--set=representation.unit_length=false"
+    unscaled = {row["name"]: f"{row['accuracy']:.2%}" for row in compared("sms", *arguments)}
+    rows = ([row["name"], accuracy(row), unscaled[row["name"]]] for row in ours)
+    header = ["Method", "Defaults", "The paper's unscaled rows, with C tuned"]
     show(f"SMS, split 1:1: {ours[0]['tested']:,} held out", header, rows)
     swept = compared("sms", "--config", PAPERS / "tft-idf-sweep.toml")
     for kind in ("tft-idf topics", "als.rounds=1", "als.rounds=2"):

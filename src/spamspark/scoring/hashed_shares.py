@@ -96,18 +96,22 @@ def _explained(
         margin, square = sums(buckets, table)
         margins[index] = margin / np.sqrt(square) + table[-1, 0]
         totals[: distinct + 1], used = 0, distinct + 1
-        for at, bucket in enumerate(buckets):
-            weight, kind, place = table[bucket, 0], places[at] & 3, U64(places[at] >> 2)
-            if places[at] == OF_LENGTH or (not distinct and kind != IN_MAIL):
-                totals[distinct] += weight
-            elif kind == AT_CELL:
+        # Features come in this order: tokens, grams, the length, and the mail's.
+        done = 0
+        while done < len(buckets) and places[done] & 3 <= IN_PAIR:
+            place, half = U64(places[done] >> 2), table[buckets[done], 0] / 2
+            before = place - U64((places[done] & 3 == IN_PAIR) & (place > 0))
+            totals[U64(word_of_token[place])] += half
+            totals[U64(word_of_token[before])] += half
+            done += 1
+        for at in range(done, len(buckets)):
+            weight, place = table[buckets[at], 0], U64(places[at] >> 2)
+            if places[at] & 3 == AT_CELL and distinct:
                 totals[U64(word_of_token[U64(token_of_cell[place])])] += weight
-            elif kind == IN_MAIL:
-                totals[used], mail_ends[used], used = weight, place, used + 1
+            elif places[at] == OF_LENGTH or places[at] & 3 != IN_MAIL:
+                totals[distinct] += weight
             else:
-                before = place - U64(kind == IN_PAIR and place > 0)
-                totals[U64(word_of_token[place])] += weight / 2
-                totals[U64(word_of_token[before])] += weight / 2
+                totals[used], mail_ends[used], used = weight, place, used + 1
         for part in best[: _rank(totals[:used], best)]:
             if part < distinct:
                 ends[count + 1] = write_name(cells, words, part, names, ends[count])
