@@ -91,6 +91,8 @@ def test_kill_an_executor_then_the_driver_and_rerun(spark, model, tmp_path, name
     with started(tmp_path, SUBMIT, *CLUSTER, name, fill(inbox), *arguments) as job:
         kill_an_executor_in_a_task(job)
         assert job.poll() is None
+    if name == "watch":  # a killed driver holds its lock until the system has ended it
+        run("flock", target / "_watch.json", "true")
     assert contents(earlier) == before
     assert name == "train" or len(pq.read_table(target)) == {"score": 240, "watch": 1}[name]
     summary = call(spark, name, inbox, *arguments)
