@@ -124,8 +124,8 @@ def cost_of(*command: object) -> Cost:
         root = psutil.Popen(list(map(str, command)), stdout=out, stderr=errors)
         while root.poll() is None:
             total = 0.0
-            with suppress(psutil.Error):
-                for process in (root, *root.children(recursive=True)):
+            for process in (root, *root.children(recursive=True)):
+                with suppress(psutil.Error):  # workers come and go
                     kind = 2 if process.name() == "java" else "pyspark.daemon" in process.cmdline()
                     total += (size := process.memory_info().rss / 2**20)
                     peaks[kind] = max(peaks[kind], size)
