@@ -2,55 +2,62 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from harness import SCRATCH, SPAMSPARK, SUBMIT, cost_of, main, show
 from workloads import rows_in, workload
 
+import spamspark
 from spamspark.methods.table import METHODS
 
 LAUNCHERS = {"spamspark": SPAMSPARK, "submit.sh": SUBMIT}
 # What is trained on and what is scored. Commands use the second for both.
 SIZES = {"small": ("mixed 1,000", "mixed 1,000"), "large": ("mixed", "mixed x5")}
+NETWORKS = [name for name, row in METHODS.items() if "network" in row.sections]
+RECURRENT = [name for name in NETWORKS if name == "rnn" or name.endswith("lstm")]
+GROUPS = {
+    "plain": [name for name in METHODS if name not in NETWORKS],
+    "feedforward": [name for name in NETWORKS if name not in RECURRENT],
+    "recurrent": RECURRENT,
+}
 
 
-def _cell(*command: object) -> str:
-    cost = cost_of(*command)
+def _cell(launcher: Path, arguments: Sequence[object]) -> str:
+    cost = cost_of(launcher, *arguments)
     return f"{cost.seconds:.1f} s, {cost.in_all / 1024:.1f} GB"
 
 
-def _commands(source: Path, folder: Path) -> dict[str, list[object]]:
-    """In an order in which each finds what it needs."""
+def _commands(source: Path, folder: Path) -> Iterator[tuple[object, ...]]:
+    """Each is run before the next is asked for, in an order in which it finds what it needs."""
     model, registry = ("--model", folder / "model"), ("--registry", folder / "registry")
-    first = next(source.glob("*.parquet"))
 
     def to(name: str) -> tuple[object, ...]:
         return "--output", folder / name
 
-    return {
-        "train": [source, *model],
-        "score": [source, *model, *to("scores")],
-        "evaluate": [source, *model],
-        "predict": [*model, "--file", first],
-        "ingest": [source, *to("parsed")],
-        "explore": [source, *to("explored")],
-        "tokens": [source, "--database", folder / "tokens"],
-        "compare": [source, *to("compared")],
-        "demo": [source, *to("demo")],
-        "watch": [source, *model, *to("live"), "--once"],
-        "promote": [source, *model, *registry, "--max-fpr", 0.5],
-        "history": [*registry],
-    }
+    yield "train", source, *model
+    yield "score", source, *model, *to("scores")
+    yield "evaluate", source, *model
+    yield "predict", *model, "--file", min(source.glob("*.parquet"))
+    yield "ingest", source, *to("parsed")
+    yield "explore", source, *to("explored")
+    yield "tokens", source, "--database", folder / "tokens"
+    yield "compare", source, *to("compared")
+    yield "demo", source, *to("demo")
+    yield "pipeline", source, *to("pipeline")
+    yield "watch", source, *model, *to("live"), "--once"
+    yield "promote", source, *model, *registry, "--max-fpr", 0.5
+    yield "history", *registry
+    yield "rollback", *registry, "--to", spamspark.load(str(folder / "model")).model_id
 
 
 def commands(size: str) -> None:
     source = workload(SIZES[size][1])
-    plans = {start: _commands(source, SCRATCH / size / name) for name, start in LAUNCHERS.items()}
+    plans = (_commands(source, SCRATCH / size / name) for name in LAUNCHERS)
     rows = (
-        [f"`{name}`", *(_cell(start, name, *plan[name]) for start, plan in plans.items())]
-        for name in plans[SUBMIT]
+        [f"`{lines[0][0]}`", *map(_cell, LAUNCHERS.values(), lines)]
+        for lines in zip(*plans, strict=True)
     )
     show(f"Commands on {rows_in(source):,} messages", ["Command", *LAUNCHERS], rows)
 
@@ -58,31 +65,35 @@ def commands(size: str) -> None:
 def bundled() -> None:
     """The commands that need no input."""
     output, model = ("--output", SCRATCH / "demo"), ("--model", SCRATCH / "demo")
-    plan = {"demo": output, "predict": (*model, "a free prize"), "settings": ()}
+    plan = {"demo": output, "predict": (*model, "a free prize"), "settings": (), "datasets": ()}
     plan["pipeline"] = "--output", SCRATCH / "pipeline"
     rows = (
-        [f"`{name}`", *(_cell(start, name, *arguments) for start in LAUNCHERS.values())]
+        [f"`{name}`", *(_cell(start, [name, *arguments]) for start in LAUNCHERS.values())]
         for name, arguments in plan.items()
     )
     show("On the bundled sample", ["Command", *LAUNCHERS], rows)
 
 
-def through_launcher(launcher: str, size: str) -> None:
-    training, scored = map(workload, SIZES[size])
-    start, model = LAUNCHERS[launcher], ("--model", SCRATCH / "model")
+def _header(*steps: str) -> list[str]:
+    named = (pair for names in SIZES.values() for pair in zip(steps, names, strict=True))
+    return [f"`{step}`, {rows_in(workload(name)):,}" for step, name in named]
 
-    def rows() -> Iterator[list[object]]:
-        for method in METHODS:
+
+def through_launcher(launcher: str, methods: list[str]) -> None:
+    start, model = LAUNCHERS[launcher], ("--model", SCRATCH / "model")
+    pairs = [tuple(map(workload, names)) for names in SIZES.values()]
+
+    def cells(method: str) -> Iterator[str]:
+        for training, scored in pairs:
             inputs = [training]
             if method == "joint-lstm":
                 files = enumerate(sorted(training.glob("*.parquet")))
                 inputs = [f"{('spam', 'fraud')[number % 2]}={file}" for number, file in files]
-            trained = _cell(start, "train", *inputs, *model, "--method", method)
-            output = "--output", SCRATCH / "scores"
-            yield [f"`{method}`", trained, _cell(start, "score", scored, *model, *output)]
+            yield _cell(start, ["train", *inputs, *model, "--method", method])
+            yield _cell(start, ["score", scored, *model, "--output", SCRATCH / "scores"])
 
-    header = ["Method", f"`train`, {rows_in(training):,}", f"`score`, {rows_in(scored):,}"]
-    show(f"Methods through {launcher}", header, rows())
+    rows = ([f"`{method}`", *cells(method)] for method in methods)
+    show(f"Methods through {launcher}", ["Method", *_header("train", "score")], rows)
 
 
 def through_python(methods: list[str]) -> None:
@@ -98,17 +109,14 @@ def through_python(methods: list[str]) -> None:
             times = (f"{taken:.1f}" for taken in (*small[:2], *large[:2]))
             yield [f"`{method}`", *times, f"{1000 / large[2]:,.0f}", f"{cost.in_all / 1024:.1f}"]
 
-    steps = zip(["fit", "transform"] * 2, folders, strict=True)
-    header = [f"`{step}`, {rows_in(folder):,}" for step, folder in steps]
-    show("Methods in Python, seconds", ["Method", *header, "`predict`, a second", "GB"], rows())
+    header = ["Method", *_header("fit", "transform"), "`predict`, a second", "GB"]
+    show("Methods in Python, seconds", header, rows())
 
 
 if __name__ == "__main__":
-    networks = [name for name, row in METHODS.items() if "network" in row.sections]
-    sections = {"bundled": bundled}
-    sections["python-plain"] = partial(through_python, [n for n in METHODS if n not in networks])
-    sections["python-networks"] = partial(through_python, networks)
-    for size in SIZES:
-        sections[f"commands-{size}"] = partial(commands, size)
-        sections |= {f"{name}-{size}": partial(through_launcher, name, size) for name in LAUNCHERS}
+    sections = {"bundled": bundled} | {f"commands-{one}": partial(commands, one) for one in SIZES}
+    for group, methods in GROUPS.items():
+        sections[f"python-{group}"] = partial(through_python, methods)
+        for name in LAUNCHERS:
+            sections[f"{name}-{group}"] = partial(through_launcher, name, methods)
     main(sections)

@@ -15,6 +15,7 @@ from spamspark.cli import shipping
 from spamspark.cli.command import LocalCommand, SparkCommand
 from spamspark.cli.main import SUMMARY_FILE, exit_after, parse, spark_log
 from spamspark.cli.needs import extras_for, jars_for
+from spamspark.cluster.class_archive import class_archive_properties
 from spamspark.cluster.java import check_java
 from spamspark.cluster.properties import (
     SETTLED,
@@ -75,6 +76,7 @@ def spark_submit(
     defaults = {
         name: value for name, value in default_properties(master).items() if name not in site
     }
+    defaults |= class_archive_properties(master, site | chosen)
     properties = defaults | chosen | {"spark.master": master, SETTLED: "true"}
     added = {"spark.jars": jars_for(command.trains, site | chosen)}
     is_client = (site | chosen).get("spark.submit.deployMode") != "cluster"

@@ -1,5 +1,6 @@
 """Finding a Java that the installed Spark works with."""
 
+import functools
 import os
 import re
 import shutil
@@ -19,11 +20,16 @@ def find_java() -> str:
     return java
 
 
-def check_java() -> None:
-    answer = subprocess.run([find_java(), "-version"], capture_output=True, text=True, check=False)
+@functools.cache
+def version_of(java: str) -> int:
+    """0 if it does not say."""
+    answer = subprocess.run([java, "-version"], capture_output=True, text=True, check=False)
     found = re.search(r'version "(?:1\.)?(\d+)', answer.stderr)
-    version = int(found[1]) if found else 0
-    spark = metadata.version("pyspark")
+    return int(found[1]) if found else 0
+
+
+def check_java() -> None:
+    version, spark = version_of(find_java()), metadata.version("pyspark")
     # Spark 3 bundles an Arrow that cannot allocate memory on Java 21 or later.
     if not (8 <= version <= 17 if spark.startswith("3.") else version >= 17):
         raise UserError(

@@ -12,6 +12,7 @@ from typing import Any
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
+from spamspark.cluster.class_archive import class_archive_properties
 from spamspark.cluster.java import check_java
 from spamspark.cluster.properties import (
     SETTLED,
@@ -65,8 +66,8 @@ def start_spark(name: str, properties: Mapping[str, str], log: Path | None = Non
     master = properties.get("spark.master", "local[*]")
     check_resources(master, properties)
     os.environ.update(environment(master, os.environ))
+    chosen = default_properties(master) | class_archive_properties(master, properties) | properties
     with _children_write_to(log):
-        chosen = {**default_properties(master), **properties}
         return builder.master(master).config(map=dict(chosen)).getOrCreate()
 
 

@@ -1,0 +1,64 @@
+"""An archive of Spark's classes, ready parsed, which takes seconds off a local job's start."""
+
+import hashlib
+import importlib.util
+import os
+import subprocess
+import time
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from spamspark.cache import cache_folder
+from spamspark.cluster.java import find_java, version_of
+from spamspark.cluster.properties import is_local
+
+OPTIONS = "spark.driver.defaultJavaOptions"
+RECORDINGS = 2  # a container that runs one job and is thrown away never builds an archive
+# An archive serves one class path, and these change it.
+OTHER_CLASS_PATH = {"SPARK_HOME", "SPARK_CONF_DIR", "spark.driver.extraClassPath"}
+BUILD = """
+nice -n 19 "$1" -Xshare:dump -XX:SharedClassListFile="$3" -XX:SharedArchiveFile="$3.jsa" -cp "$2" &&
+  mv "$3.jsa" "$4"
+"""
+
+
+def spark_jars() -> Path:
+    """Found without the time that importing PySpark takes."""
+    spec = importlib.util.find_spec("pyspark")
+    return Path(str(spec and spec.origin)).with_name("jars")
+
+
+def _start_building(recordings: list[Path], archive: Path) -> None:
+    """In the background, since it takes longer than a small job. It is tried once a day at most."""
+    chosen = archive.with_name(time.strftime("%Y-%m-%d"))
+    with suppress(FileExistsError), chosen.open("xb") as file:
+        # The last line may be unfinished, and a class with a source is from a job's own jars.
+        lines = max((path.read_bytes() for path in recordings), key=len).splitlines(True)[:-1]
+        file.writelines(line for line in lines if b" source: " not in line)
+        file.flush()
+        line = ["sh", "-c", f"({BUILD}) &", "sh", find_java(), spark_jars() / "*", chosen, archive]
+        nowhere = subprocess.DEVNULL
+        subprocess.run(line, stdin=nowhere, stdout=nowhere, stderr=nowhere, check=False)
+
+
+def _options() -> str:
+    stamps = [(path, path.stat().st_mtime) for path in (Path(find_java()).resolve(), spark_jars())]
+    folder = cache_folder("classes", hashlib.sha256(repr(stamps).encode()).hexdigest()[:16])
+    archive, recordings = folder / "spark.jsa", list(folder.glob("*.list"))
+    if archive.exists():  # the JVM passes over one that is damaged or out of date
+        return f'"-XX:SharedArchiveFile={archive}" -XX:+VerifySharedSpaces'
+    if len(recordings) < RECORDINGS:
+        return f'"-XX:DumpLoadedClassList={folder / uuid.uuid4().hex}.list"'
+    _start_building(recordings, archive)
+    return ""
+
+
+def class_archive_properties(master: str, given: Mapping[str, str]) -> dict[str, str]:
+    """Use the archive, or take the next step towards one: record a job's classes, or build it."""
+    is_usual = OPTIONS not in given and OTHER_CLASS_PATH.isdisjoint([*given, *os.environ])
+    if is_local(master) and is_usual and version_of(find_java()) >= 17:
+        with suppress(OSError):  # no writable cache
+            return {OPTIONS: _options()}
+    return {}
