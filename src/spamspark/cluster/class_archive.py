@@ -3,6 +3,7 @@
 import hashlib
 import importlib.util
 import os
+import re
 import subprocess
 import time
 import uuid
@@ -18,16 +19,18 @@ OPTIONS = "spark.driver.defaultJavaOptions"
 RECORDINGS = 2  # a container that runs one job and is thrown away never builds an archive
 # An archive serves one class path, and these change it.
 OTHER_CLASS_PATH = {"SPARK_HOME", "SPARK_CONF_DIR", "spark.driver.extraClassPath"}
-BUILD = """
-nice -n 19 "$1" -Xshare:dump -XX:SharedClassListFile="$3" -XX:SharedArchiveFile="$3.jsa" -cp "$2" &&
-  mv "$3.jsa" "$4"
-"""
+PLAIN_PATH = re.compile(r"[\w./@ -]+", re.ASCII)  # `:`, `%` and quotes have meanings in an option
+# Only Spark's launcher knows the class path. Told to dump, the JVM does that and nothing else.
+BUILD = """(
+  export SPARK_SUBMIT_OPTS="-Xshare:dump -XX:SharedClassListFile=$1 -XX:SharedArchiveFile=$1.jsa"
+  nice -n 19 "$SPARK_HOME/bin/spark-submit" --version && mv "$1.jsa" "$2"
+) &"""
 
 
-def spark_jars() -> Path:
+def spark_home() -> Path:
     """Found without the time that importing PySpark takes."""
     spec = importlib.util.find_spec("pyspark")
-    return Path(str(spec and spec.origin)).with_name("jars")
+    return Path(str(spec and spec.origin)).parent
 
 
 def _start_building(recordings: list[Path], archive: Path) -> None:
@@ -38,15 +41,23 @@ def _start_building(recordings: list[Path], archive: Path) -> None:
         lines = max((path.read_bytes() for path in recordings), key=len).splitlines(True)[:-1]
         file.writelines(line for line in lines if b" source: " not in line)
         file.flush()
-        line = ["sh", "-c", f"({BUILD}) &", "sh", find_java(), spark_jars() / "*", chosen, archive]
-        nowhere = subprocess.DEVNULL
-        subprocess.run(line, stdin=nowhere, stdout=nowhere, stderr=nowhere, check=False)
+        subprocess.run(
+            ["sh", "-c", BUILD, "sh", chosen.name, archive.name],
+            cwd=archive.parent,
+            env=os.environ | {"SPARK_HOME": str(spark_home())},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            check=False,
+        )
 
 
 def _options() -> str:
-    stamps = [(path, path.stat().st_mtime) for path in (Path(find_java()).resolve(), spark_jars())]
+    parts = Path(find_java()).resolve(), spark_home() / "jars"
+    stamps = [(path, path.stat().st_mtime) for path in parts]
     folder = cache_folder("classes", hashlib.sha256(repr(stamps).encode()).hexdigest()[:16])
     archive, recordings = folder / "spark.jsa", list(folder.glob("*.list"))
+    if not PLAIN_PATH.fullmatch(str(folder)):
+        return ""
     if archive.exists():  # the JVM passes over one that is damaged or out of date
         return f'"-XX:SharedArchiveFile={archive}" -XX:+VerifySharedSpaces'
     if len(recordings) < RECORDINGS:

@@ -11,8 +11,7 @@ from spamspark.ingest.entry import LARGEST_MESSAGE, Entry
 
 NONE = -1
 FIELD_START, UNQUOTED, QUOTED, ESCAPED, CLOSED = range(5)
-# The slots of the scanner's state, which lasts from one chunk to the next.
-MODE, FILLED, RECORDS, RECORD_START, SPAN_START, LINE, QUOTE_LINE = range(7)
+MODE, QUOTE_LINE = 0, -1  # two slots of the scanner's state, which lasts from one chunk to the next
 
 
 class Dialect(NamedTuple):

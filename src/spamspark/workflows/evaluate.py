@@ -45,16 +45,18 @@ def count_scores(scored: DataFrame, threshold: float = 0.5) -> ScoreCounts:
     return blocks.map(count).treeAggregate(nothing, operator.add, operator.add)
 
 
-def judge(scored: DataFrame, classifier: Classifier, names: Sequence[str] = ()) -> Summary:
+def judge(
+    scored: DataFrame, classifier: Classifier, names: Sequence[str] = ()
+) -> tuple[Summary, ScoreCounts]:
     """The metrics of `score`, and those of a joint model's own output for each named source."""
     threshold = classifier.calibration.threshold
-    figures = metrics(count_scores(scored, threshold), threshold)
+    figures = metrics(counts := count_scores(scored, threshold), threshold)
     for name in dict.fromkeys(names):
         if f"score_{name}" in classifier.schema.names:
             own = scored.where(F.col("origin") == name).withColumn("score", F.col(f"score_{name}"))
             cut = classifier.manifest["settings"]["joint"]["threshold"]
             figures.setdefault("sources", {})[name] = metrics(count_scores(own, cut), cut)
-    return figures
+    return figures, counts
 
 
 def _worst(scored: DataFrame, classifier: Classifier, label: int) -> list[dict[str, Any]]:
@@ -89,7 +91,7 @@ def evaluate(
         [*scoring.columns, *carried], scoring.function(tally), lambda _: schema
     )
     with cached(scored) if job.names or evasion else nullcontext():
-        figures = judge(scored, classifier, job.names)
+        figures, counts = judge(scored, classifier, job.names)
         summary = sources.account(None) | {"model_id": classifier.model_id} | figures
         if not summary["messages"]:
             raise UserError("The input holds no messages to evaluate.")
@@ -100,7 +102,6 @@ def evaluate(
             sizes = figures["fp"] + figures["tn"], figures["tp"] + figures["fn"]
             summary["evasion"] = evasion_test(scored, classifier, sizes, job.settings.seed)
         if page:
-            counts = count_scores(scored, classifier.calibration.threshold)
             mistakes = [_worst(scored, classifier, label) for label in (0, 1)]
             page.write_whole(evaluation.page(summary, counts, classifier.manifest, *mistakes))
             summary["report"] = report

@@ -87,5 +87,5 @@ def pipeline(job: Job) -> Summary:
             scored.write.parquet(draft.folder.uri, mode="append")
             verdicts = scoring.summary(tally.total())["verdicts"]
             draft.summary |= {"held_out": sum(verdicts.values()), "verdicts": verdicts}
-            draft.summary |= judge(scored, classifier, job.names)
+            draft.summary |= judge(scored, classifier, job.names)[0]
     return draft.summary | {"output": job.output}
