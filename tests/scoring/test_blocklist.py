@@ -49,6 +49,12 @@ def test_whole_addresses_and_domains_match_and_near_ones_do_not(file, text, foun
     assert hits(file, LIST, text=text) == [f"blocklist text {name}" for name in found]
 
 
+def test_a_name_is_found_at_any_distance_into_a_text(file):
+    texts = [("so . " * 100)[:size] + " bad.example" for size in range(400)]
+    found = Blocklist.of([str(write(file, LIST))]).hits(pa.table({"text": texts}))
+    assert found.rows.tolist() == list(range(400))
+
+
 def test_each_place_is_named(file):
     route, links = "from mx.bad.example ([192.0.2.7]) by ours", ["http://[2001:db8:5::1]/"]
     assert hits(file, LIST, route=route, sender="a@bad.example", links=links, text=None) == [

@@ -12,10 +12,11 @@ from spamspark.text.buffers import Bytes, Strings, row
 
 Keys = NDArray[np.uint64]
 U64 = np.uint64
-DOT, COLON, SLASH, AT, NEWLINE = b".:/@\n"
+DOT, COLON, SLASH, AT, NEWLINE, SPACE = b".:/@\n "
 BITS, V4_START = 128, 96
 DOMAIN, INVALID = -1, -2  # in place of a prefix length
 LONGEST_NAME = 253
+STRIDE = 128  # bytes of text that are passed over together if they hold no name
 
 
 def _among(allowed: bytes) -> NDArray[np.bool_]:
@@ -188,17 +189,28 @@ def _trimmed(text: Bytes, start: int, end: int) -> tuple[int, int]:
 
 
 @compiled
+def _next_joint(text: Bytes, start: int) -> int:
+    """The next dot or colon that a name or an address goes on from, or else the text's length."""
+    for first in range(start, len(text) - 1, STRIDE):
+        part, is_likely = text[first : first + STRIDE + 1], False
+        for at in range(len(part) - 1):  # no branch, so that it is vectorised
+            is_likely |= ((part[at] == DOT) | (part[at] == COLON)) & (part[at + 1] > SPACE)
+        for at in range(len(part) - 1 if is_likely else 0):
+            if ((part[at] == DOT) | (part[at] == COLON)) and IN_RUN[part[at + 1]]:
+                return first + at
+    return len(text)
+
+
+@compiled
 def find_listed(
     texts: Strings, keys: Keys, lengths: NDArray[np.int64]
 ) -> list[tuple[int, int, int, int]]:
     """Each hit's row, its start and end in that row, and its prefix length or DOMAIN."""
     hits = [(0, 0, 0, 0)][:0]
     for index in range(len(texts.offsets) - 1):
-        text, end = row(texts, index), 0
-        for at in range(1, len(text) - 1):
-            byte = text[U64(at)]
-            if ((byte != DOT) & (byte != COLON)) or at < end or not IN_RUN[text[at + 1]]:
-                continue
+        text = row(texts, index)
+        at = _next_joint(text, 1)
+        while at < len(text):
             start, end = at, at
             while start > 0 and IN_RUN[text[start - 1]]:
                 start -= 1
@@ -226,4 +238,5 @@ def find_listed(
                 own = _listed_domain(text[left:right], keys) if length == DOMAIN else -1
                 if own >= 0:
                     hits.append((index, left + own, right, DOMAIN))
+            at = _next_joint(text, end)
     return hits

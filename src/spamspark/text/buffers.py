@@ -25,13 +25,13 @@ def strings(column: pa.Array | pa.ChunkedArray) -> Strings:
     column = column.cast(pa.large_string())
     if column.null_count:
         column = column.fill_null("")
-    if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
+    if isinstance(column, pa.ChunkedArray):  # combining copies even a single chunk
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     _, offsets, data = column.buffers()
     bounds = np.frombuffer(offsets or bytes(8), np.int64)[column.offset :][: len(column) + 1]
-    view = np.frombuffer(data or b"", np.uint8)
+    view = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
     view.flags.writeable = False  # Numba would compile each kernel again for writable arrays
-    return Strings(view, bounds.copy())
+    return Strings(view, bounds - bounds[0])
 
 
 def from_python(texts: Sequence[str | None]) -> pa.Array:
